@@ -1,0 +1,10 @@
+"""Layerwise's settings for nbgrader. docs/instructor.md lists the ones that you may want to change."""
+
+from pathlib import Path
+
+c = get_config()
+course = Path(__file__).resolve().parent
+
+c.CourseDirectory.root = str(course)
+c.CourseDirectory.course_id = "layerwise"
+c.Exchange.root = str(course / "exchange")

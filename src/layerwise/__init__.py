@@ -1,0 +1,1 @@
+"""What a student gets: the data, the checks and the figures. No solution lives here."""

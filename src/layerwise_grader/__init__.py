@@ -1,0 +1,1 @@
+"""What an instructor gets: grading, feedback, reports and the `layerwise` command."""

@@ -1,0 +1,94 @@
+"""What holds for every lesson: its form, and how it runs when solved and when untouched."""
+
+import ast
+import re
+
+import pytest
+from lessons import LESSONS, ROOT, execute, failure, grading, is_exercise, is_test, read, tagged
+from nbgrader.preprocessors import ClearSolutions
+
+pytestmark = pytest.mark.parametrize("lesson", LESSONS)
+
+WAITING = """
+from layerwise.live import LiveFigure
+for figure in LiveFigure.showing.values():
+    print(bool(figure.waiting))
+"""
+COUNT_LIVING = """
+import gc, ipywidgets, matplotlib.figure
+gc.collect()
+figures = sum(type(thing) is matplotlib.figure.Figure for thing in gc.get_objects())
+print(figures, len(ipywidgets.widgets.widget._instances))
+"""
+
+
+def printed(cell):
+    return "".join(output.get("text", "") for output in cell.outputs)
+
+
+def functions(source):
+    """Each function's arguments and body, without docstring or comments."""
+    found = {}
+    for node in ast.parse(re.sub(r"(?m)^%.*", "", source)).body:
+        if isinstance(node, ast.FunctionDef):
+            node.body = node.body[bool(ast.get_docstring(node)) :]
+            found[node.name] = ast.unparse(node)
+    return found
+
+
+def test_form(lesson):
+    notebook = read(lesson)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    exercises = [grading(cell)["grade_id"] for cell in code if is_exercise(cell)]
+    tests = [cell for cell in code if is_test(cell)]
+    written = [c for c in notebook.cells if grading(c).get("grade") and grading(c)["solution"]]
+
+    assert notebook.metadata.layerwise == {"isolated_tests": True}
+    assert code[0].source == "%matplotlib widget\nfrom util import *" and tagged(code[0], "setup")
+    assert len(exercises) >= 8 and written
+    assert sum(tagged(cell, "live-figure") for cell in code) >= 3
+    assert [grading(cell)["grade_id"] for cell in tests] == [f"test_{name}" for name in exercises]
+    assert all("### BEGIN HIDDEN TESTS" in cell.source for cell in tests)
+    assert all(grading(cell).get("locked") for cell in code if not is_exercise(cell))
+    assert not any(cell.outputs for cell in code)
+    assert not any("\\newcommand" in cell.source for cell in notebook.cells)
+    assert (ROOT / "source" / lesson / "util.py").resolve() == ROOT / "util.py"
+
+
+def test_given_functions_are_the_earlier_solutions(lesson):
+    solutions = {}
+    for earlier in LESSONS[: LESSONS.index(lesson)]:
+        for cell in filter(is_exercise, read(earlier).cells):
+            solutions |= functions(cell.source)
+    for cell in read(lesson).cells:
+        if tagged(cell, "setup"):
+            given = functions(cell.source)
+            assert given == {name: solutions.get(name) for name in given}
+
+
+def test_solved_lesson_runs_cleanly_and_its_figures_do_not_leak(lesson):
+    cells = [cell for cell in read(lesson).cells if cell.cell_type == "code"]
+    figures = [cell for cell in cells if tagged(cell, "live-figure")]
+    again = [cell.source for cell in figures]
+    ran = execute([*cells, WAITING, COUNT_LIVING, *again, COUNT_LIVING])
+    waiting, before, after = ran[len(cells)], ran[len(cells) + 1], ran[-1]
+
+    for cell in cells:
+        assert not failure(cell), f"{cell.source}\n{failure(cell)}"
+        assert not [out for out in cell.outputs if out.get("name") == "stderr"], cell.source
+    assert printed(waiting).split() == ["False"] * len(figures)
+    assert all("image/png" in cell.outputs[-1].data for cell in figures)
+    assert printed(after) == printed(before) != ""
+
+
+def test_untouched_lesson_fails_every_test_and_no_figure(lesson):
+    notebook, _ = ClearSolutions().preprocess(read(lesson), {})
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    *_, waiting = execute([*cells, WAITING])
+
+    for cell in cells:
+        if is_test(cell):
+            assert "not written yet" in failure(cell), cell.source
+        elif tagged(cell, "live-figure", "setup"):
+            assert not failure(cell), f"{cell.source}\n{failure(cell)}"
+    assert set(printed(waiting).split()) == {"True"}
