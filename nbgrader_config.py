@@ -1,4 +1,4 @@
-"""Layerwise's settings for nbgrader. docs/instructor.md lists the ones that you may want to change."""
+"""Layerwise's settings for nbgrader. docs/instructor.md lists those you may want to change."""
 
 from pathlib import Path
 
