@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from layerwise.data.trained import load_trained_network
+
+__all__ = ["load_trained_network"]
