@@ -1,0 +1,3 @@
+from layerwise_grader.cli import main
+
+raise SystemExit(main())
