@@ -35,6 +35,10 @@ def is_test(cell):
     return grading(cell).get("grade") and not grading(cell).get("solution")
 
 
+def printed(cell, stream="stdout"):
+    return "".join(output.text for output in cell.outputs if output.get("name") == stream)
+
+
 def failure(cell):
     """The report of the cell's error, or None."""
     errors = ["\n".join(out.traceback) for out in cell.outputs if out.output_type == "error"]

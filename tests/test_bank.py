@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 
 import pytest
-from lessons import HIDDEN, LESSONS, execute, failure, grading, is_exercise, is_test, read, tagged
+from lessons import (
+    HIDDEN,
+    LESSONS,
+    execute,
+    failure,
+    grading,
+    is_exercise,
+    is_test,
+    printed,
+    read,
+    tagged,
+)
 from nbformat.v4 import new_code_cell
 
 from layerwise_grader import bank
@@ -18,7 +29,7 @@ class Trial:
 
 def trials_of(lesson):
     """The solved lesson's cells, with each answer of the bank tried after its exercise."""
-    cells, trials, solutions = [], [], {}
+    cells, trials, solutions, answers = [], [], {}, bank.answers(lesson)
     for cell in read(lesson).cells:
         if cell.cell_type != "code" or tagged(cell, "live-figure", "demo"):
             continue
@@ -26,12 +37,13 @@ def trials_of(lesson):
             solutions[grading(cell)["grade_id"]] = cell.source
         if is_test(cell):
             exercise = grading(cell)["grade_id"].removeprefix("test_")
-            for answer in (a for a in bank.answers(lesson) if a.exercise == exercise):
+            for answer in (a for a in answers if a.exercise == exercise):
                 trial = Trial(
                     answer, *map(new_code_cell, [HIDDEN.sub("", cell.source), cell.source])
                 )
                 written = f"globals().pop({exercise!r}, None)\n"
                 written += answer.written_into(solutions[exercise])
+                compile(written, str(answer), "exec")  # a typo must not count as a caught mistake
                 cells += [new_code_cell(written), trial.visible, trial.full]
                 trials.append(trial)
             cells.append(new_code_cell(solutions[exercise]))
@@ -53,7 +65,7 @@ def listed(trials):
 def test_right_answers_pass_without_a_word_on_stderr(trials):
     right = [t for t in trials if not t.answer.cause]
     failed = [t for t in right if failure(t.full) or failure(t.visible)]
-    failed += [t for t in right if any(out.get("name") == "stderr" for out in t.full.outputs)]
+    failed += [t for t in right if printed(t.full, "stderr")]
     assert not failed, listed(failed)
 
 

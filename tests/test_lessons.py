@@ -4,7 +4,18 @@ import ast
 import re
 
 import pytest
-from lessons import LESSONS, ROOT, execute, failure, grading, is_exercise, is_test, read, tagged
+from lessons import (
+    LESSONS,
+    ROOT,
+    execute,
+    failure,
+    grading,
+    is_exercise,
+    is_test,
+    printed,
+    read,
+    tagged,
+)
 from nbgrader.preprocessors import ClearSolutions
 
 pytestmark = pytest.mark.parametrize("lesson", LESSONS)
@@ -12,7 +23,7 @@ pytestmark = pytest.mark.parametrize("lesson", LESSONS)
 WAITING = """
 from layerwise.live import LiveFigure
 for figure in LiveFigure.showing.values():
-    print(bool(figure.waiting))
+    print(figure.waiting or "drawn")
 """
 COUNT_LIVING = """
 import gc, ipywidgets, matplotlib.figure
@@ -20,10 +31,6 @@ gc.collect()
 figures = sum(type(thing) is matplotlib.figure.Figure for thing in gc.get_objects())
 print(figures, len(ipywidgets.widgets.widget._instances))
 """
-
-
-def printed(cell):
-    return "".join(output.get("text", "") for output in cell.outputs)
 
 
 def functions(source):
@@ -75,8 +82,8 @@ def test_solved_lesson_runs_cleanly_and_its_figures_do_not_leak(lesson):
 
     for cell in cells:
         assert not failure(cell), f"{cell.source}\n{failure(cell)}"
-        assert not [out for out in cell.outputs if out.get("name") == "stderr"], cell.source
-    assert printed(waiting).split() == ["False"] * len(figures)
+        assert not printed(cell, "stderr"), cell.source
+    assert printed(waiting).splitlines() == ["drawn"] * len(figures)
     assert all("image/png" in cell.outputs[-1].data for cell in figures)
     assert printed(after) == printed(before) != ""
 
@@ -88,7 +95,7 @@ def test_untouched_lesson_fails_every_test_and_no_figure(lesson):
 
     for cell in cells:
         if is_test(cell):
-            assert "not written yet" in failure(cell), cell.source
+            assert "not written yet" in (failure(cell) or ""), f"{cell.source}\n{failure(cell)}"
         elif tagged(cell, "live-figure", "setup"):
             assert not failure(cell), f"{cell.source}\n{failure(cell)}"
-    assert set(printed(waiting).split()) == {"True"}
+    assert {line.split()[0] for line in printed(waiting).splitlines()} == {"Waiting"}

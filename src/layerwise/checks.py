@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -87,7 +88,7 @@ class Result:
     def should_have_shape(self, shape: tuple[int, ...]) -> Self:
         array = as_numbers(self.value)
         if array is None:
-            self.fail(diagnose.WRONG_FORM, f"an array of shape {shape}")
+            self.fail(diagnose.form_cause(self.returned), f"an array of shape {shape}")
         if array.shape != shape:
             self.fail(diagnose.shape_cause(array.shape, shape), f"shape {shape}")
         return self
@@ -107,7 +108,8 @@ class Result:
             raise
         except Exception as error:
             facts = self.facts | {"got": shown(value), "looking at": what} | _error_facts(error)
-            raise CheckFailed(diagnose.WRONG_FORM, facts) from None
+            cause = diagnose.error_cause(error) if "at" in facts else diagnose.WRONG_FORM
+            raise CheckFailed(cause, facts) from None
 
 
 def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Result:
@@ -211,42 +213,57 @@ def _as_failure(error: Exception) -> CheckFailed:
 
 
 def _is_like(error: BaseException, sign: Any) -> bool:
+    if isinstance(sign, type):
+        return isinstance(error, sign)
     return isinstance(sign, Exception) and isinstance(error, type(sign)) and str(sign) in str(error)
 
 
-def _shows(got: Any, sign: Any, close: Callable[[Any, Any], bool]) -> bool:
+def _shows(got: Any, sign: Any, close: diagnose.Close) -> bool:
     """Whether got bears the sign of a known mistake."""
+    if isinstance(sign, Exception | type):
+        return False
     if not callable(sign):
-        return not isinstance(sign, Exception) and not _difference(got, sign, close)
+        return not _difference(got, sign, close)
     try:
         return bool(sign(got))
     except Exception:  # a value of another form has some other cause
         return False
 
 
-def _difference(got: Any, expected: Any, close: Callable[[Any, Any], bool]) -> str | None:
+def _difference(got: Any, expected: Any, close: diagnose.Close) -> str | None:
     """The general cause of got differing from expected, or None if it does not."""
     if got is None:
         return diagnose.RETURNED_NONE
     if isinstance(expected, str):
         return None if isinstance(got, str) and str.__eq__(got, expected) else diagnose.WRONG_VALUE
     if _has_parts(expected):
-        if not isinstance(got, list | tuple | np.ndarray) or getattr(got, "ndim", 1) == 0:
-            return diagnose.WRONG_FORM
-        if len(got) != len(expected):
-            return "the result has the wrong number of parts: compare it with the docstring"
-        causes = [_difference(*pair, close) for pair in zip(got, expected, strict=True)]
-        return next((f"part {i} of the result: {c}" for i, c in enumerate(causes, 1) if c), None)
+        return _difference_in_parts(got, expected, close)
 
     numbers = as_numbers(got)
     if numbers is None:
-        return diagnose.WRONG_FORM
+        return diagnose.form_cause(got)
     if isinstance(expected, Secret):
         return None if fingerprint(numbers) == expected.digest else "not this value: work it again"
     target = np.asarray(expected, dtype=float)
     if numbers.shape != target.shape:
         return diagnose.shape_cause(numbers.shape, target.shape)
     return None if close(numbers, target) else diagnose.value_cause(numbers, target, close)
+
+
+def _difference_in_parts(got: Any, expected: Any, close: diagnose.Close) -> str | None:
+    if not isinstance(got, list | tuple | np.ndarray) or getattr(got, "ndim", 1) == 0:
+        return diagnose.form_cause(got)
+    if len(got) != len(expected):
+        return "the result has the wrong number of parts: compare it with the docstring"
+
+    def first_cause(parts: Any) -> str | None:
+        causes = (_difference(*pair, close) for pair in zip(parts, expected, strict=True))
+        return next((f"part {i} of the result: {c}" for i, c in enumerate(causes, 1) if c), None)
+
+    cause = first_cause(got)
+    if cause and len(got) <= 4 and not all(map(first_cause, permutations(got))):
+        return diagnose.WRONG_ORDER
+    return cause
 
 
 def _has_parts(expected: Any) -> bool:

@@ -4,10 +4,14 @@ A cause never quotes a value. It can then be shown for a hidden test, and counte
 """
 
 import builtins
+import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+Close = Callable[[Any, Any], bool]
 
 NOT_WRITTEN = "not written yet: replace `raise NotImplementedError()` with your code and run it"
 NOT_DEFINED = "not written yet, or its cell has not run: write your answer above and run it"
@@ -15,36 +19,74 @@ RETURNED_NONE = "the result is None: end with `return`, since printing a value d
 MODIFIED = "the function modifies its argument: build a new array instead of assigning into it"
 WRONG_FORM = "the result does not have the form that the exercise describes"
 WRONG_VALUE = "the values differ: work the first example by hand and compare each step"
+WRONG_ORDER = "the right values are in the wrong order: compare it with the order in the docstring"
 
+# A pattern in "ErrorType: message", and its cause. The first match wins.
 _ERROR_CAUSES = {
+    "^NotImplementedError": NOT_WRITTEN,
     "truth value of an array": "`if`, `max`, `and` and `or` take one number, not an array: "
     "use NumPy's element-wise functions",
     "converted to Python scalars": "`math` functions and `float` take one number, not an array: "
     "use NumPy's element-wise functions",
-    "could not be broadcast": "two shapes do not fit in an element-wise operation: print each "
-    "`.shape`, and check `*` against `@`, `axis` and `keepdims`",
-    "mismatch in its core dimension": "the shapes in a matrix product do not fit: "
-    "check the order of the operands and any transpose",
-    "not aligned": "the shapes in a matrix product do not fit: "
-    "check the order of the operands and any transpose",
+    "could not be broadcast|non-broadcastable": "two shapes do not fit in an element-wise "
+    "operation: print each `.shape`, and check `*` against `@`, `axis` and `keepdims`",
+    "could not broadcast input|element with a sequence": "arrays of different shapes are put "
+    "into one array, or an array into a place of another shape: print each `.shape`",
+    "mismatch in its core dimension|not aligned|not have enough dimensions": "the shapes in a "
+    "matrix product do not fit: check the order of the operands and any transpose",
+    "cannot reshape": "`reshape` must keep the number of entries: take the sizes from `.shape`",
     "out of bounds for array of dimension": "`axis` names a dimension that the array does not have",
+    "too many indices|index to scalar": "the array is given more indices than it has axes",
+    "indices must be|valid indices": "an index must be an integer, or an array of integers",
+    "interpreted as an integer|to a scalar index": "a size, a count or an `axis` must be one "
+    "integer: check the order of the arguments, and `/` against `//`",
+    "as a data type": "a shape is one argument, in its own brackets: `np.zeros((rows, columns))`",
     "Cannot cast ufunc": "floats are written into an array of integers: build a new array",
-    "out of range": "an index runs past the end: check the limits of the loop",
+    r"bitwise_xor|for \^": "`^` is not a power in Python: write `**`",
+    "^OverflowError": "a number overflows: rearrange the formula so that no step is huge",
+    "^ZeroDivisionError": "the code divides by 0",
+    "^RecursionError": "the function calls itself without end",
+    "^IndexError.*out of range": "an index runs past the end: check the limits of the loop",
     "out of bounds": "an index runs past the end: check the limits and the order of the indices",
-    "is not defined": "the code uses a name that is not defined: check its spelling, "
+    "values to unpack": "the number of names before `=` or `in` is not the number of values",
+    "'NoneType'": "a value is None: look for a missing `return`, or for a method that works in "
+    "place and returns nothing",
+    "is not callable": "brackets follow something that is not a function: look for a missing `*`, "
+    "or for `(...)` in place of `[...]`",
+    "'list' object has no attribute|unsupported operand.*'list'|multiply sequence": "a list is "
+    "used as if it were an array: loop over its items, or convert it with `np.array`",
+    "module .* has no attribute": "the library has nothing of that name: check its spelling",
+    "positional argument|unexpected keyword": "a function is called with the wrong arguments: "
+    "compare the call with the function's `def` line",
+    "^UnboundLocalError": "a variable is used before it is given a value",
+    "^NameError": "the code uses a name that is not defined: check its spelling, "
     "and use the function's own arguments",
+}
+
+# One number is always some multiple of another, so there only these factors are evidence.
+_ROUND_FACTORS = {
+    2: "twice too large, so look for a lost 1/2",
+    0.5: "half as large as it should be, so look for a lost 2 or an extra 1/2",
+    100: "a percentage in place of a fraction",
 }
 
 
 def error_cause(error: BaseException) -> str:
     """Why the student's code raised."""
-    if isinstance(error, NotImplementedError):
-        return NOT_WRITTEN
-    for symptom, cause in _ERROR_CAUSES.items():
-        if symptom in str(error):
-            return cause
     kind = next(k for k in type(error).__mro__ if vars(builtins).get(k.__name__) is k)
+    for symptom, cause in _ERROR_CAUSES.items():
+        if re.search(symptom, f"{kind.__name__}: {error!s:.1000}"):
+            return cause
     return f"the code raises {kind.__name__}"
+
+
+def form_cause(got: object) -> str:
+    """Why something is not numbers."""
+    if isinstance(got, str):
+        return f"{WRONG_FORM}: it is text, so leave out the quotes or the formatting"
+    if inspect.isroutine(got):
+        return f"{WRONG_FORM}: it is a function, so call it, with brackets"
+    return WRONG_FORM
 
 
 def shape_cause(got: tuple[int, ...], expected: tuple[int, ...]) -> str:
@@ -61,26 +103,48 @@ def shape_cause(got: tuple[int, ...], expected: tuple[int, ...]) -> str:
     return "wrong shape: compare it with the shape in the docstring, and check `axis`"
 
 
-def value_cause(got: np.ndarray, expected: np.ndarray, close: Callable[[Any, Any], bool]) -> str:
+def value_cause(got: np.ndarray, expected: np.ndarray, close: Close) -> str:
     """Why two arrays of one shape differ."""
     if np.isnan(got).any():
         return "the result holds NaN: look for an overflow (inf / inf), 0 / 0 or 0 * log(0)"
-    if np.isinf(got).any():
+    if (np.isinf(got) & (got != expected)).any():
         return "the result is infinite: look for an overflow, a division by 0 or log(0)"
     if close(-got, expected):
         return "the sign is reversed"
     if got.ndim == 2 and close(got.T, expected):
         return shape_cause(got.shape, expected.shape)
-    if got.size > 1 and np.ptp(got) == 0 and np.ptp(expected) > 0:
-        return "every entry is the same: the result is a constant, whatever the input"
-    if close(got, np.trunc(expected)):
+    if np.ptp(got) == 0 and np.ptp(expected) > 0:
+        cut_off = ", or its fractions are cut off" * close(got, np.trunc(expected))
+        return f"every entry is the same: the result is a constant, whatever the input{cut_off}"
+    if not got.any():
+        return "the result is 0: look for a total that is never added to, or for `//`"
+    if close(got, np.trunc(expected)) or close(got, np.floor(expected)):
         return "the fractions are cut off: look for `//` or an array of integers"
-    if got.any() and expected.any():
-        factor = np.vdot(got, got) / np.vdot(got, expected)
-        # One number is always some multiple of another, so only round factors are evidence.
-        is_round = np.isclose(factor, [0.5, 2, 100], rtol=1e-3).any()
-        if (np.count_nonzero(expected) > 1 or is_round) and close(got / factor, expected):
-            return "off by a constant factor: look for a lost 1/2, or a sum in place of a mean"
+    if any(np.array_equal(got, np.round(expected, decimals)) for decimals in (1, 2, 3)):
+        return "the result is rounded: return it with all its digits"
+    if hint := _factor_hint(got, expected, close):
+        return f"off by a constant factor: {hint}"
     if np.ptp(expected) > 0 and close(got - np.mean(got - expected), expected):
         return "off by a constant: the same term is missing from, or added to, every entry"
+    # Zeros and ones, or a few labels, fall into another order by chance.
+    if len(np.unique(expected)) > 3 and close(np.sort(got, None), np.sort(expected, None)):
+        return WRONG_ORDER
     return WRONG_VALUE
+
+
+def _factor_hint(got: np.ndarray, expected: np.ndarray, close: Close) -> str | None:
+    """What to look for if got is a multiple of expected."""
+    overlap = np.vdot(got, expected)
+    if not overlap or not close(got / (factor := np.vdot(got, got) / overlap), expected):
+        return None
+    for round_factor, hint in _ROUND_FACTORS.items():
+        if np.isclose(factor, round_factor, rtol=1e-3):
+            return hint
+    sizes = np.abs(expected)
+    if len(np.unique(sizes[sizes > 0.01 * sizes.max()])) < 2:
+        return None
+    if factor < 0:
+        return "the sign is reversed as well"
+    if factor > 1:
+        return "too large, so look for a missing division, or a sum in place of a mean"
+    return "too small, so look for an extra division, or a mean in place of a sum"

@@ -23,11 +23,11 @@ def copied(value: Any) -> Any:
 def same(a: Any, b: Any) -> bool:
     """Whether the data in a, a copy of b, is still that of b."""
     if isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(same, a, b))
+        return isinstance(a, list | tuple) and len(a) == len(b) and all(map(same, a, b))
     if isinstance(b, dict):
-        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in b)
+        return isinstance(a, dict) and a.keys() == b.keys() and all(same(a[k], b[k]) for k in b)
     if isinstance(b, np.ndarray):
-        return np.shape(a) == b.shape and np.asarray(a).tobytes() == b.tobytes()
+        return isinstance(a, np.ndarray) and a.shape == b.shape and a.tobytes() == b.tobytes()
     return not isinstance(b, int | float | str) or a is b or np.array_equal(a, b)
 
 
@@ -55,16 +55,20 @@ def fingerprint(value: Any) -> str:
 
 def shown(value: Any) -> str:
     """value in a few lines, much as a student would type it."""
-    if isinstance(value, np.ndarray | np.generic | float):
+    if isinstance(value, float | np.floating):
+        return repr(float(f"{value:.7g}"))
+    if isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value)
         if array.size > 40:
             return f"<array of shape {array.shape}>"
-        return np.array2string(array, precision=5, separator=", ", suppress_small=True)
+        is_tiny = array.dtype.kind == "f" and (np.abs(array) < 1e-3).all()
+        return np.array2string(array, precision=5, separator=", ", suppress_small=not is_tiny)
     if isinstance(value, list | tuple):
         items = [shown(item) for item in value[:8]] + ["..."] * (len(value) > 8)
         if any("\n" in item for item in items):
             items = [" ".join(item.split()) for item in items]
-        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(items))
+        brackets = "[{}]" if isinstance(value, list) else "({},)" if len(value) == 1 else "({})"
+        return brackets.format(", ".join(items))
     if isinstance(value, np.random.Generator):
         return "rng"
     if value is None or isinstance(value, int | str | dict):
