@@ -120,6 +120,16 @@ def test_a_modified_argument_fails_and_the_original_is_safe(change):
     assert np.array_equal(W, [M, M])
 
 
+def test_an_argument_that_is_put_back_is_not_modified():
+    def nudge_and_restore(x):
+        x += 0.3
+        x -= 0.3
+        return x
+
+    x = np.array([0.1])
+    assert call(nudge_and_restore, x).should_be(x).value != x
+
+
 @pytest.mark.parametrize("base", [object, float, str, list, tuple])
 @pytest.mark.parametrize("expected", [1.5, M, "yes", (M, M), Secret(fingerprint(1.5))])
 def test_an_object_equal_to_everything_fails(base, expected):

@@ -22,8 +22,7 @@ pytestmark = pytest.mark.parametrize("lesson", LESSONS)
 
 WAITING = """
 from layerwise.live import LiveFigure
-for figure in LiveFigure.showing.values():
-    print(figure.waiting or "drawn")
+print(*(figure.waiting or "drawn" for figure in LiveFigure.showing.values()), sep="\\n")
 """
 COUNT_LIVING = """
 import gc, ipywidgets, matplotlib.figure

@@ -27,7 +27,12 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(b, dict):
         return isinstance(a, dict) and a.keys() == b.keys() and all(same(a[k], b[k]) for k in b)
     if isinstance(b, np.ndarray):
-        return isinstance(a, np.ndarray) and a.shape == b.shape and a.tobytes() == b.tobytes()
+        if not isinstance(a, np.ndarray) or a.shape != b.shape:
+            return False
+        # An entry that is nudged and then nudged back may differ in its last digit.
+        return a.tobytes() == b.tobytes() or (
+            b.dtype.kind == "f" and np.allclose(a, b, rtol=1e-12, atol=1e-15)
+        )
     return not isinstance(b, int | float | str) or a is b or np.array_equal(a, b)
 
 
