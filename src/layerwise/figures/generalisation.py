@@ -31,7 +31,7 @@ LAMBDAS = 10 ** np.arange(-8, 0.1, 0.5)
 
 def plot_polynomial_fits() -> None:
     """Polynomials of three degrees, fitted to ten noisy points and judged on new ones."""
-    rng = np.random.default_rng(3)
+    rng = np.random.default_rng(21)
     x, x_new, grid = np.linspace(0, 1, 10), rng.random(40), np.linspace(0, 1, 300)
     y, y_new = (np.sin(2 * np.pi * at) + rng.normal(0, 0.25, len(at)) for at in (x, x_new))
     _, axes = plt.subplots(1, 3, figsize=(8.4, 3), sharey=True, layout="constrained")
@@ -107,15 +107,15 @@ def explore_capacity(add_decay: Function, relu: Function, loss_gradient: Functio
     )
     X, y = toy_data("moons", 80, noise=0.2, seed=2)
     X_val, y_val = toy_data("moons", 2000, noise=0.2, seed=1)
-    ticks = np.linspace(-1.4, 1.4, 140)
+    ticks = np.linspace(-1.3, 1.3, 200)
     grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
 
     plane, errors = live.figure.subplots(1, 2, width_ratios=(1, 1.15))
     regions = plane.imshow([[0]], ListedColormap(SIGNED([0.35, 0.65])), vmin=0, vmax=1)
-    regions.set(extent=(-1.4, 1.4, 1.4, -1.4))
+    regions.set(extent=(-1.3, 1.3, 1.3, -1.3))
     for label, colour, marker in (0, ORANGE, "s"), (1, BLUE, "o"):
         plane.plot(*X[y == label].T, marker, color=colour, markersize=5, mec=INK, mew=0.5)
-    plane.set(xlabel="$x_1$", ylabel="$x_2$", ylim=(-1.4, 1.4), title="80 training points")
+    plane.set(xlabel="$x_1$", ylabel="$x_2$", ylim=(-1.3, 1.3), title="80 training points")
     errors.set(xscale="log", xlim=LAMBDAS[[0, -1]], ylim=(-1, 35))
     errors.set(xlabel="weight decay λ", ylabel="examples wrong (%)")
     (on_training,) = errors.plot([], [], "--", color=TRAINING, label="training")
@@ -197,7 +197,7 @@ def explore_early_stopping(early_stopping: Function, losses: Sequence[Sequence[f
     ax.plot(training, "--", color=TRAINING, label="training")
     ax.plot(validation, color=VALIDATION, label="validation")
     (kept,) = ax.plot([], [], "*", color=INK, markersize=12, label="weights kept")
-    skipped = ax.axvspan(0, 0, facecolor="0.88", alpha=0.7, zorder=3, label="never run")
+    skipped = ax.axvspan(0, 0, facecolor="0.92", label="never run")
     live.figure.legend(loc="outside lower center", ncols=4, frameon=False)
 
     def draw(patience: int) -> None:
@@ -233,10 +233,9 @@ def explore_dropout(dropout: Function) -> None:
         vmax=1,
         edgecolor="white",
     )
-    masks.set(
-        xlabel="neuron", ylabel="pass", ylim=(rows_shown + 0.5, 0.5), yticks=[1, 4, 8, 12, 16]
-    )
-    means.set(xlabel="neuron", ylabel="activation", ylim=(0, 3))
+    masks.set(xlabel="neuron", xticks=neurons[::2], ylabel="pass", yticks=[1, 4, 8, 12, 16])
+    masks.invert_yaxis()
+    means.set(xlabel="neuron", xticks=neurons[::2], ylabel="activation", ylim=(0, 2.6))
     bars = means.bar(neurons, 0, color=BLUE, label="mean output")
     means.plot(neurons, activations, "_", color=INK, ms=20, mew=2, label="without dropout")
     live.figure.legend(loc="outside lower right", ncols=2, frameon=False)
