@@ -1,21 +1,17 @@
 """A diagram of a small layered network, quick enough to redraw on every move of a slider."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
+from layerwise.figures.labels import Label, Labels
 from layerwise.style import BLUE, GREY, INK, ORANGE, SIGNED
 
 Layers = Sequence[ArrayLike | None]
-Label = tuple[np.ndarray, str]
 
 MOST_UNITS = 12  # a wider layer is cut short with dots
 MOST_LABELLED_UNITS = 4  # beyond this, numbers would overlap
@@ -34,8 +30,8 @@ class NetworkDiagram:
         self._edges = LineCollection([], zorder=1)
         ax.add_collection(self._edges, autolim=False)
         self._units = ax.scatter([], [], edgecolors=INK, linewidths=1, zorder=3, clip_on=False)
-        self._halos = _lettering(ax, zorder=2, color="white", linewidths=4)
-        self._letters = _lettering(ax, zorder=4, color=INK, linewidths=0.15)
+        self._halos = Labels(ax, zorder=2, colour="white", weight=4)
+        self._letters = Labels(ax)
 
     def draw(
         self,
@@ -84,9 +80,8 @@ class NetworkDiagram:
         if is_labelled:
             labels += self._numbers(list(np.vstack(places)), unit_values)
             labels += self._numbers([0.77 * a + 0.23 * b for a, b in segments], edge_values)
-        for layer in (self._halos, self._letters):
-            layer.set_paths([_outline(text) for _, text in labels])
-            layer.set_offsets(np.reshape([place for place, _ in labels], (-1, 2)))
+        self._halos.write(labels)
+        self._letters.write(labels)
 
     def _paint_edges(self, segments: list, values: np.ndarray) -> None:
         colours = np.where(values[:, None] < 0, to_rgba(ORANGE), to_rgba(BLUE))
@@ -111,20 +106,3 @@ def _layer(layers: Layers | None, l: int, *shape: int) -> np.ndarray:
     if layers is None or layers[l] is None:
         return np.broadcast_to(np.nan, shape)
     return np.asarray(layers[l], dtype=float).reshape(shape)
-
-
-def _lettering(ax: Axes, **style: object) -> PathCollection:
-    """All the labels as one collection of outlines: a Text for each would take a millisecond."""
-    letters = PathCollection([], offset_transform=ax.transData, clip_on=False)
-    letters.set(transform=Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans, **style)
-    ax.add_collection(letters, autolim=False)
-    return letters
-
-
-@lru_cache(maxsize=2048)
-def _outline(text: str) -> Path:
-    """The shape of text, in points, centred on the origin."""
-    path = TextPath((0, 0), text, size=9)
-    inked = path.vertices[path.codes != Path.CLOSEPOLY]
-    centre = (inked[:, 0].min() + inked[:, 0].max()) / 2, 3.3
-    return Path(path.vertices - centre, path.codes)
