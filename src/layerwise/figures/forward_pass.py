@@ -59,26 +59,27 @@ def explore_forward_pass(h: Function) -> None:
         "Then move that line with the slider.",
     )
     left, right = live.figure.subplots(1, 2, width_ratios=[3, 2])
-    diagram = NetworkDiagram(left, scale=3, number_format="{:.1f}")
+    diagram = NetworkDiagram(left, scale=3, number_format="{:g}")
     reach, side = 2.5, 61
     axis = np.linspace(-reach, reach, side)
     grid = np.dstack(np.meshgrid(axis, axis)).reshape(-1, 2)
     extent = (-reach, reach, -reach, reach)
     surface = right.imshow([[0]], SIGNED, vmin=-8, vmax=8, extent=extent, origin="lower")
     right.set(xlim=extent[:2], ylim=extent[2:], xlabel="$x_1$", ylabel="$x_2$")
-    right.set_title("output: blue above 0, orange below")
+    right.set_title("output: blue above 0, orange below", fontsize=10)
     hinges = [right.plot([], [], "--", color=INK, lw=1)[0] for _ in range(3)]
     (dot,) = right.plot([], [], "o", color=INK, mec="white", ms=10, clip_on=False)
     x1, x2 = slider("x₁", -reach, reach, 1, 0.1), slider("x₂", -reach, reach, 2, 0.1)
 
     def draw(x1: float, x2: float, bias: float) -> None:
         W, b = two_three_one()
-        b[0][0] = bias
+        b[0][0] = round(bias, 1)
         X = np.vstack([grid, [x1, x2]])
         outputs = ask(h, X, W, b, shape=(len(X), 1))
         # An output layer that copies its inputs makes h reveal the hidden activations.
         hidden = ask(h, X[-1:], [W[0], np.eye(3)], [b[0], np.zeros(3)], shape=(1, 3))
-        diagram.draw([2, 3, 1], [X[-1], hidden, outputs[-1]], W, b, ["input", "hidden", "output"])
+        units = [values.round(2) for values in (X[-1], hidden, outputs[-1])]
+        diagram.draw([2, 3, 1], units, W, b, ["input", "hidden", "output"])
         surface.set_data(outputs[:-1].reshape(side, side))
         for hinge, (w1, w2), offset in zip(hinges, W[0].T, b[0], strict=True):
             hinge.set_data(axis, -(w1 * axis + offset) / w2)

@@ -30,8 +30,7 @@ class NetworkDiagram:
         self._edges = LineCollection([], zorder=1)
         ax.add_collection(self._edges, autolim=False)
         self._units = ax.scatter([], [], edgecolors=INK, linewidths=1, zorder=3, clip_on=False)
-        self._halos = Labels(ax, zorder=2, colour="white", weight=4)
-        self._letters = Labels(ax)
+        self._labels = Labels(ax, backing_zorder=2)
 
     def draw(
         self,
@@ -80,8 +79,7 @@ class NetworkDiagram:
         if is_labelled:
             labels += self._numbers(list(np.vstack(places)), unit_values)
             labels += self._numbers([0.77 * a + 0.23 * b for a, b in segments], edge_values)
-        self._halos.write(labels)
-        self._letters.write(labels)
+        self._labels.write(labels)
 
     def _paint_edges(self, segments: list, values: np.ndarray) -> None:
         colours = np.where(values[:, None] < 0, to_rgba(ORANGE), to_rgba(BLUE))
