@@ -75,7 +75,7 @@ def drag_boundary(weighted_sum: Function) -> None:
         "Red rings mark mistakes: how few can you leave?",
         size=(7.6, 3.9),
     )
-    ax = live.figure.add_subplot(xlim=(0, 2.6), ylim=(-0.15, 1.05), aspect="equal")
+    ax = live.figure.add_subplot(xlim=(0, 2.4), ylim=(-0.15, 1.05), aspect="equal")
     ax.set(xlabel="$x_1$: total ink, in hundreds of pixels", ylabel="$x_2$: ink at the centre")
     images, labels = load_mnist("train", 1000)
     ink, y = images[labels < 2][:200] / 255, labels[labels < 2][:200]
@@ -88,7 +88,7 @@ def drag_boundary(weighted_sum: Function) -> None:
     (square,) = ax.plot([], [], "s", color=INK, ms=9)
     arrow = FancyArrowPatch((0, 0), (0, 0), arrowstyle="-|>", mutation_scale=22, lw=2, color=INK)
     ax.add_patch(arrow).set_zorder(3)
-    base, w = np.array([1.6, 0.6]), np.array([-0.3, -0.1])
+    base, w = np.array([1.3, 0.75]), np.array([-0.3, -0.05])
     holding_tip = False
 
     def drag(x1: float, x2: float, is_press: bool) -> None:
@@ -157,7 +157,7 @@ def explore_activations(neuron: Function, **activations: Function) -> None:
     )
     left, right = live.figure.subplots(1, 2, subplot_kw={"xlim": (-5, 5), "xlabel": "input $x$"})
     left.set(ylim=(-1.3, 3), ylabel="output $a = f(wx + b)$")
-    right.set(ylim=(-4.2, 4.2), ylabel="slope $da/dx$")
+    right.set(ylim=(-3.2, 3.2), ylabel="slope $da/dx$")
     for ax in (left, right):
         ax.grid(alpha=0.3)
     (curve,), (slope,) = left.plot([], []), right.plot([], [], color=GREEN)
@@ -171,7 +171,7 @@ def explore_activations(neuron: Function, **activations: Function) -> None:
 
     live.show(
         draw,
-        w=slider("weight w", -4, 4, 2, 0.1),
+        w=slider("weight w", -3, 3, 2, 0.1),
         b=slider("bias b", -6, 6, 0, 0.1),
         name=widgets.Dropdown(options=list(activations), description="activation f"),
     )
@@ -187,7 +187,7 @@ def explore_digit_pairs(halfway_neuron: Function, weighted_sum: Function) -> Non
     left, right = live.figure.subplots(1, 2, width_ratios=[1, 1.7])
     weights = left.imshow(np.zeros((28, 28)), cmap=SIGNED, vmin=-1, vmax=1)
     left.set(title="the weights, as an image", xlabel="column", ylabel="row")
-    right.set(xlim=(-2.5, 2.5), ylim=(0, 80), ylabel="number of digits")
+    right.set(xlim=(-2.5, 2.5), ylim=(0, 130), ylabel="number of digits")
     right.set_xlabel("$z$, as a multiple of its average size")
     right.axvline(0, color=INK, lw=1)
     edges = np.linspace(-2.5, 2.5, 41)
@@ -222,13 +222,13 @@ def _shading(ax: Axes, weighted_sum: Function) -> Callable[[np.ndarray, float], 
     far = 1000
 
     def shade(w: np.ndarray, b: float) -> None:
-        origin = ask(weighted_sum, np.zeros((1, 2)), w, b, shape=(1,))[0]
-        normal = w if w.any() else np.array([0.01, 0])  # no weights: the boundary is out of sight
-        origin = origin if w.any() or origin > 0 else -1
-        middle = -origin * normal / np.vdot(normal, normal)
-        ends = middle + far * np.array([[-normal[1], normal[0]], [normal[1], -normal[0]]])
+        (z,) = ask(weighted_sum, np.zeros((1, 2)), w, b, shape=(1,))
+        if not w.any():  # there is no boundary, so put one out of sight
+            w, z = np.array([0.1, 0]), 1 if z > 0 else -1
+        middle = -z * w / np.vdot(w, w)
+        ends = middle + far * np.array([[-w[1], w[0]], [w[1], -w[0]]])
         line.set_data(*ends.T)
-        for side, direction in zip(sides, (-normal, normal), strict=True):
+        for side, direction in zip(sides, (-w, w), strict=True):
             side.set_xy(np.vstack([ends, ends[::-1] + far**2 * direction]))
 
     return shade
