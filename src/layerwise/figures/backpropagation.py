@@ -64,9 +64,10 @@ def explore_chain_rule(loss: Function, activations: Mapping[str, Activation]) ->
         product = (a - target) * steepness * x + 0.0  # the sum turns -0 into 0
         draw_output((weights * x + bias, outputs), (z[0], a), steepness)
         draw_loss((weights, [loss_of(output) for output in outputs]), (w, loss_of(a)), product)
-        left.set_title(f"slope {steepness:.3f}")
+        # Without a fixed y, Matplotlib moves a title that is hidden while the axes are drawn.
+        left.set_title(f"slope {steepness:.3f}", y=1)
         factors = f"slope {a - target:.2f} × {steepness:.3f} × {x:g} = {product:.3f}"
-        right.set_title(factors.replace("-", "−"))
+        right.set_title(factors.replace("-", "−"), y=1)
 
     live.show(draw, name=_choice("f", list(activations)), w=slider("w", -2, 3, 0.5))
 
@@ -92,7 +93,7 @@ def step_backwards(
         "Backwards through the 2-3-1 network",
         "Advance the step and predict each number before it appears. Then lower x₁ until the "
         "second hidden unit wakes up, and find the target y that makes every derivative vanish.",
-        size=(8.4, 4.2),
+        size=(7.6, 4.2),
     )
     left, right = live.figure.subplots(1, 2)
     values, derivatives = _diagram(left), _diagram(right)
