@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from layerwise_grader.errors import UserError
 
 if TYPE_CHECKING:
+    from nbgrader.api import Gradebook
     from nbgrader.coursedir import CourseDirectory
 
 CONFIG = "nbgrader_config.py"
@@ -19,29 +20,32 @@ def init(folder: Path) -> None:
     """Write a course into `folder`, or nothing at all if one of its files is already there."""
     names = [CONFIG, "util.py", ".gitignore", "autograded/README.md"]
     copies = {folder / name: TEMPLATE / name for name in names}
-    for path in sorted(TEMPLATE.glob("source/*/**/*")):
-        relative = path.relative_to(TEMPLATE)
-        if path.is_file() and not any(part.startswith((".", "__")) for part in relative.parts):
-            copies[folder / relative] = path
+    copies |= {folder / "source" / n: path for n, path in files_in(TEMPLATE / "source").items()}
     # Git on Windows checks a symlink out as a text file, so each lesson's util.py is made afresh.
-    links = {folder / path.parent.relative_to(TEMPLATE) / "util.py" for path in _notebooks()}
+    links = {path for path in copies if path.match("source/*/util.py")}
 
-    for path in [*copies, *links]:
+    for path in copies:
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, so nothing was written. Choose a new folder.")
     for path, original in copies.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         if path not in links:
-            path.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, path)
-    for path in links:
+            continue
         try:
             path.symlink_to(Path("..", "..", "util.py"))
         except OSError:  # Windows, outside developer mode
             shutil.copyfile(TEMPLATE / "util.py", path)
 
 
-def _notebooks() -> list[Path]:
-    return list(TEMPLATE.glob("source/*/*.ipynb"))
+def files_in(folder: Path) -> dict[str, Path]:
+    """The files under `folder` by relative name, without hidden ones, checkpoints and bytecode."""
+    paths = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        name.as_posix(): path
+        for name, path in paths.items()
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
 
 
 def load(folder: Path = Path()) -> "CourseDirectory":
@@ -60,6 +64,12 @@ def load(folder: Path = Path()) -> "CourseDirectory":
         if Path(place, CONFIG).is_file():
             config.merge(PyFileConfigLoader(CONFIG, path=place).load_config())
     return CourseDirectory(config=config)
+
+
+def open_gradebook(coursedir: "CourseDirectory") -> "Gradebook":
+    from nbgrader.api import Gradebook
+
+    return Gradebook(coursedir.db_url, coursedir.course_id)
 
 
 def lesson_name(argument: str) -> str:

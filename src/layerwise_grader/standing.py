@@ -74,7 +74,7 @@ def standings(coursedir: CourseDirectory, gradebook: Gradebook, lesson: str) -> 
             record.email = student.email or ""
         receipt = Receipt.load(autograded[id]) if id in autograded else None
         if receipt and not receipt.digest:  # voided by collecting a newer hand-in
-            record.status = Status.UNGRADED
+            record.status = Status.UNGRADED if id in handed_in else Status.MISSING
         elif receipt and receipt.problem:
             record.status, record.cause = Status.UNREADABLE, receipt.problem
         elif id in totals:
