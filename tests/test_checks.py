@@ -97,6 +97,8 @@ def test_a_coincidence_is_not_taken_for_a_cause(got, expected):
         ("[a for a, b in A]", "number of names"),
         ("[].sort() + A", "is None"),
         ("A(1 - A)", "missing `*`"),
+        ("2 * (lambda: A)", "as if it were its result"),
+        ("[n for n in len(A)]", "a single value"),
         ("[A] ** 2", "a list is used"),
         ("np.relu(A)", "nothing of that name"),
         ("(lambda a, b: a)(A)", "wrong arguments"),

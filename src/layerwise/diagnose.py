@@ -53,6 +53,10 @@ _ERROR_CAUSES = {
     "place and returns nothing",
     "is not callable": "brackets follow something that is not a function: look for a missing `*`, "
     "or for `(...)` in place of `[...]`",
+    "operand.*'function'|'function' object": "a function is used as if it were its result: "
+    "call it, with its arguments in round brackets",
+    "is not iterable|has no len|is not subscriptable": "a single value is used as if it were a "
+    "list or an array: check the order of the arguments, and `range` in a loop",
     "'list' object has no attribute|unsupported operand.*'list'|multiply sequence": "a list is "
     "used as if it were an array: loop over its items, or convert it with `np.array`",
     "module .* has no attribute": "the library has nothing of that name: check its spelling",

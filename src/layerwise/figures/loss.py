@@ -150,7 +150,7 @@ def descend_contours(loss: Function, numerical_gradient: Function, descent_step:
     (trail,) = ax.plot([], [], ".-", color=RED, linewidth=1)
     (origin,) = ax.plot([], [], "o", color=INK)
     (curve,) = history.plot([], [], ".-", color=RED, linewidth=1)
-    start = np.array([-1.2, -0.2])
+    start = np.array([2.0, 3.1])
     maps: dict[bool, ContourSet] = {}
 
     def contours_of(x: np.ndarray) -> ContourSet:
