@@ -90,7 +90,7 @@ def explore_test_sets(standard_error: Function) -> None:
         ax.set_title(f"{missed.sum()} of {len(sets)} bars miss; best score {scores.max():.1%}")
 
     live.button("Draw again", lambda: None)
-    sizes = [100 * 2**doublings for doublings in range(8)]
+    sizes = [100 * 2**doublings for doublings in range(7)]
     live.show(draw, size=widgets.SelectionSlider(options=sizes, value=400, description="N"))
 
 
@@ -101,8 +101,8 @@ def explore_capacity(add_decay: Function, relu: Function, loss_gradient: Functio
     """
     live = LiveFigure(
         "Capacity and weight decay",
-        "Widen the layer until no training point is wrong, and watch the validation error. "
-        "Then raise λ until the boundary is smooth, and on until it is too stiff.",
+        "This network overfits. First cure it by narrowing the layer. Then widen "
+        "it again, and raise λ until the boundary is smooth, and on until it is too stiff.",
         size=(7.6, 3.6),
     )
     X, y = toy_data("moons", 80, noise=0.2, seed=2)
@@ -115,7 +115,7 @@ def explore_capacity(add_decay: Function, relu: Function, loss_gradient: Functio
     regions.set(extent=(-1.3, 1.3, 1.3, -1.3))
     for label, colour, marker in (0, ORANGE, "s"), (1, BLUE, "o"):
         plane.plot(*X[y == label].T, marker, color=colour, markersize=5, mec=INK, mew=0.5)
-    plane.set(xlabel="$x_1$", ylabel="$x_2$", ylim=(-1.3, 1.3), title="80 training points")
+    plane.set(xlabel="$x_1$", ylabel="$x_2$", ylim=(-1.3, 1.3))
     errors.set(xscale="log", xlim=LAMBDAS[[0, -1]], ylim=(-1, 35))
     errors.set(xlabel="weight decay λ", ylabel="examples wrong (%)")
     (on_training,) = errors.plot([], [], "--", color=TRAINING, label="training")
@@ -140,6 +140,7 @@ def explore_capacity(add_decay: Function, relu: Function, loss_gradient: Functio
         on_training.set_data(LAMBDAS, wrong)
         on_validation.set_data(LAMBDAS, wrong_val)
         marker_line.set_xdata([LAMBDAS[step]])
+        plane.set_title(f"{(seen[step] == y).sum()} of {len(y)} training points right")
         errors.set_title(f"training {wrong[step]:.1f}%, validation {wrong_val[step]:.1f}%")
 
     steps = [(f"{lam:.0e}", step) for step, lam in enumerate(LAMBDAS)]
