@@ -38,6 +38,9 @@ def kit(args: Namespace) -> None:
 
     lessons = write_kit(course.load(), args.lessons, args.to)
     print(f"Wrote {args.to} ({args.to.stat().st_size / 1e6:.0f} MB) with {', '.join(lessons)}.")
+    if len(lessons) > 1:
+        print("Lessons give away the earlier solutions that they build on. For marked work,")
+        print("hand each one out after those before it are due: layerwise kit LESSON")
 
 
 def roster(args: Namespace) -> None:
@@ -54,7 +57,9 @@ def collect(args: Namespace) -> int:
 
     coursedir = course.load()
     with course.open_gradebook(coursedir) as gradebook:
-        result = collect(coursedir, gradebook, args.lesson, args.zip, args.worksheet, args.timezone)
+        result = collect(
+            coursedir, gradebook, args.lesson, args.zip, args.worksheet, args.timezone, args.force
+        )
     print(result)
     return 1 if result.left_out else 0
 
@@ -104,6 +109,7 @@ def parser() -> ArgumentParser:
     add("zip", metavar="ZIP", type=Path)
     add("--worksheet", help="Moodle's grading worksheet, for emails and lateness", **file)
     add("--timezone", metavar="ZONE", help="of the worksheet's times, such as Europe/London")
+    add("--force", action="store_true", help="take this download even if it seems the older")
 
     command(report).add_argument("lesson", **lesson)
 

@@ -20,6 +20,7 @@ from layerwise_grader.errors import UserError
 from layerwise_grader.receipt import Receipt
 
 LATE_FLAG = "late.txt"  # in a hand-in that the LMS called late without saying by how much
+SECRET = "submission_secret.txt"  # which `nbgrader submit` makes anew for each hand-in
 
 
 class Status(StrEnum):
@@ -73,7 +74,7 @@ def standings(coursedir: CourseDirectory, gradebook: Gradebook, lesson: str) -> 
             record.first_name, record.last_name = student.first_name or "", student.last_name or ""
             record.email = student.email or ""
         receipt = Receipt.load(autograded[id]) if id in autograded else None
-        if receipt and not receipt.digest:  # voided by collecting a newer hand-in
+        if receipt and _is_outdated(receipt, autograded[id], handed_in.get(id)):
             record.status = Status.UNGRADED if id in handed_in else Status.MISSING
         elif receipt and receipt.problem:
             record.status, record.cause = Status.UNREADABLE, receipt.problem
@@ -105,6 +106,19 @@ def folders(coursedir: CourseDirectory, step: str, lesson: str) -> dict[str, Pat
     ids = [path.name for path in Path(before).iterdir()] if Path(before).is_dir() else []
     paths = {id: Path(before + id + after) for id in ids if not id.startswith(".")}
     return {id: path for id, path in paths.items() if path.is_dir()}
+
+
+def secret_in(folder: Path) -> str:
+    path = folder / SECRET
+    return path.read_text(errors="replace") if path.is_file() and not path.is_symlink() else ""
+
+
+def _is_outdated(receipt: Receipt, autograded: Path, handed_in: Path | None) -> bool:
+    """Newer work voids the digest if it comes from an LMS, and else brings a new secret."""
+    if not receipt.digest:
+        return True
+    graded = secret_in(autograded)
+    return bool(graded and handed_in and secret_in(handed_in) not in ("", graded))
 
 
 def _totals(gradebook: Gradebook, assignment: Assignment) -> dict[str, Row]:

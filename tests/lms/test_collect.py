@@ -73,6 +73,21 @@ def test_only_a_resubmission_voids_the_grade_and_the_instructors_repairs(school)
     assert (standing.status, standing.score) == (Status.UNGRADED, None)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "right", "status"),
+    [
+        ("d_4101_9_n.ipynb", "d_4101_1_n.ipynb", 0),
+        (f"{JANE}/n.ipynb", "Jane Doe_77_assignsubmission_file/n.ipynb", 1),
+    ],
+)
+def test_force_undoes_collecting_the_wrong_lesson(school, wrong, right, status):
+    school.collect({wrong: "lesson 2"})
+    assert "--force" in school.collect({right: "lesson 1"}, status=status)
+    school.collect({right: "lesson 1"}, "--force")
+    assert school.files() == {"4101/n.ipynb": "lesson 1"}
+    assert "lesson 2" in school.files("superseded").values()
+
+
 def test_work_follows_a_roster_that_comes_later(school):
     school.collect({"d_4101_1_n.ipynb": "a"})
     school.grade("4101")

@@ -78,6 +78,14 @@ def test_standings_agree_with_nbgraders_own_sums(marked):
     assert late.maximum == submission.max_score
 
 
+def test_a_resubmission_through_the_exchange_outdates_the_score(marked):
+    for step in ("submitted", "autograded"):
+        marked.write(f"{step}/full/01_neuron/submission_secret.txt", "first")
+    assert marked.standings()["full"].score == 10
+    marked.write("submitted/full/01_neuron/submission_secret.txt", "second")
+    assert marked.standings()["full"].status == "not yet autograded"
+
+
 def test_more_students_take_no_more_queries(marked):
     queries = []
     event.listen(marked.gradebook.engine, "before_execute", lambda *query: queries.append(query))

@@ -80,6 +80,10 @@ def test_moodle_without_id_numbers_falls_back_on_emails(school):
     assert school.students() == {"jane@example.edu": ("Jane", "Doe")}
 
 
+def test_a_row_without_a_name_is_pointed_out(school):
+    assert "Without a name: Printed on Monday." in school.roster(PLAIN + "Printed on Monday\n")
+
+
 def test_nobody_is_removed(school):
     school.roster(PLAIN)
     assert "Kept, though not on this list: 007." in school.roster("id\nann[2]\n")
@@ -92,6 +96,7 @@ def test_nobody_is_removed(school):
         (",Bo,Li", "is empty"),
         ("007,Bo,Li", "also in row 2"),
         ("ANN[2],Ann,Lee", "also in row 3"),
+        ("Total,2,", "not a student"),
         ("../x,Bo,Li", "name of a folder"),
         ("2.027E+11,Bo,Li", "Format it as text"),
         ("bo,Bo,Li, Jr", "more cells than the header"),

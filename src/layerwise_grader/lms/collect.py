@@ -36,7 +36,7 @@ class Collected:
     def __str__(self) -> str:
         lists = {
             f"Resubmitted (the earlier work is in {SUPERSEDED}/)": self.resubmitted,
-            f"Older than what was collected before (put in {SUPERSEDED}/)": self.older,
+            f"Older than what was collected before (see {SUPERSEDED}/, or add --force)": self.older,
             "Late, says the LMS": self.late,
             "Not on the roster, so added under the LMS's id": self.strangers,
         }
@@ -61,7 +61,9 @@ def collect(
     download: Path,
     worksheet: Path | None = None,
     timezone: str | None = None,
+    force: bool = False,
 ) -> Collected:
+    """With `force`, the download counts as the newest, whatever was collected before."""
     find_lesson(gradebook, lesson)
     rows = moodle.read_worksheet(worksheet) if worksheet else {}
     times = moodle.times(rows, timezone) if timezone else {}
@@ -81,8 +83,8 @@ def collect(
         if from_moodle and not times:
             result.advice = "Moodle's zip holds no times. For them, add --worksheet and --timezone."
 
-        shelf, people = Shelf(coursedir, lesson, archive), People(gradebook)
-        owners = _owners(people, uploads, rows, shelf.origins)
+        shelf, people = Shelf(coursedir, lesson, archive, force), People(gradebook)
+        owners = _owners(people, uploads, rows, shelf.origins, force)
         for student, upload in owners.items():
             if student not in people.by_id:
                 result.strangers.append(_enrol(gradebook, student, upload, rows.get(upload.id)))
@@ -109,13 +111,17 @@ def collect(
 
 
 def _owners(
-    people: People, uploads: list[Upload], rows: dict[str, Row], origins: dict[str, Origin]
+    people: People,
+    uploads: list[Upload],
+    rows: dict[str, Row],
+    origins: dict[str, Origin],
+    force: bool,
 ) -> dict[str, Upload]:
     """Each upload under its student's id."""
     names = {u.id: u.name for u in uploads} | {n: row.get("Full name") for n, row in rows.items()}
     bearers = Counter(map(name_words, names.values()))
     collected = {origin.id: id for id, origin in origins.items() if origin.lms == "Moodle"}
-    taken = set(collected.values())
+    same_assignment = bool(collected.keys() & names.keys())
 
     def from_moodle(upload: Upload) -> str:
         if upload.id in rows and (id := people.in_moodle_row(rows[upload.id])):
@@ -125,8 +131,13 @@ def _owners(
         if before and before not in (upload.id, upload.long_id):
             return before
         guess = people.moodle_participant(upload.id, upload.name, bearers)
-        if guess and guess not in taken:
+        if guess and (guess not in collected.values() or force and not same_assignment):
             return guess
+        if guess and not same_assignment:
+            raise UserError(
+                f"{upload.name}'s work for this lesson came from another Moodle assignment."
+                " If this download is the right one, add --force."
+            )
         return before or (upload.long_id if upload.id in people.by_id else upload.id)
 
     owners: dict[str, Upload] = {}

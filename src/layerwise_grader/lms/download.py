@@ -11,11 +11,11 @@ from zipfile import ZipFile, ZipInfo
 from bs4 import UnicodeDammit
 
 from layerwise_grader.errors import UserError
-from layerwise_grader.standing import LATE_FLAG
+from layerwise_grader.standing import LATE_FLAG, SECRET
 
 MAX_BYTES = 4 * 10**9  # unpacked
 MAX_FILES = 50_000
-RESERVED = {"timestamp.txt", "submission_secret.txt", LATE_FLAG}
+RESERVED = {"timestamp.txt", SECRET, LATE_FLAG}
 
 # Either may sit in a folder, if the download was unpacked and zipped again.
 MOODLE = re.compile(

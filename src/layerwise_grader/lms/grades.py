@@ -119,7 +119,7 @@ def _canvas_slots(
     points = next(filter(is_points_row, sheet.rows), None)
     if points is None:
         raise UserError(f"{sheet.path} has lost its 'Points Possible' row. Export it again.")
-    maximum = points.cells[column].strip() or "0"
+    maximum = points.cells[column].strip()
     slots = [
         Slot(
             row,

@@ -9,9 +9,7 @@ from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.utils import notebook_hash
 
 from layerwise_grader.lms.origins import load_origins
-from layerwise_grader.standing import folders
-
-SECRET = "submission_secret.txt"  # which `nbgrader submit` puts in a hand-in
+from layerwise_grader.standing import folders, secret_in
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):
@@ -36,7 +34,7 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
         by_hand = []
         for student, own in pages.items():
             work = handed_in.get(student, own[0].parent)
-            if secret := _secret(own[0].parent) or _secret(work):
+            if secret := secret_in(own[0].parent) or secret_in(work):
                 names = {page.stem: page for page in own}
                 if len(own) == 1:  # the student asks for it by the name that they gave the notebook
                     names |= {notebook.stem: own[0] for notebook in work.glob("*.ipynb")}
@@ -82,8 +80,3 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
         self.log.info(
             "Wrote %d pages to %s. Upload it to the %s assignment.", len(pages), path, lms
         )
-
-
-def _secret(folder: Path) -> str:
-    path = folder / SECRET
-    return path.read_text(errors="replace") if path.is_file() and not path.is_symlink() else ""

@@ -53,6 +53,10 @@ def load_roster(gradebook: Gradebook, path: Path, id_column: str | None = None) 
 
     new, absent = entries.keys() - people.by_id.keys(), people.by_id.keys() - entries.keys()
     summary = f"Read {len(entries)} students, {len(new)} of them new, with ids from {heading!r}."
+    # A note under the table reads as a student without a name, so these are worth a look.
+    nameless = [id for id, entry in entries.items() if not entry["first_name"] + entry["last_name"]]
+    if 0 < len(nameless) < len(entries):
+        summary += f"\nWithout a name: {', '.join(nameless)}."
     if absent:
         summary += f"\nKept, though not on this list: {', '.join(sorted(absent))}."
     return summary
@@ -62,6 +66,8 @@ def _id_in(row: Row, heading: str) -> str:
     id = row.get(heading)
     if not id:
         raise row.error(f"{heading!r} is empty. Fill it in, or choose another column with --id.")
+    if re.match(r"totals?\b", id, re.IGNORECASE) and "@" not in id:
+        raise row.error(f"{id!r} is not a student. Delete the row.")
     if re.fullmatch(r"\d+([.,]\d+)?E[+-]\d+|\d+([.,]\d+)+", id, re.IGNORECASE):
         raise row.error(f"a spreadsheet has made a number of the id {id!r}. Format it as text.")
     if re.search(r'[/\\:*?"<>|]|^\.|\.$', id) or not id.isprintable() or len(id.encode()) > 128:

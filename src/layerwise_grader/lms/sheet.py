@@ -65,7 +65,7 @@ class Sheet:
             Row(self, n, cells) for n, cells in enumerate(found[0], 1) if "".join(cells).strip()
         ]
         # A title may hold a heading too ("Email, ann@example.edu"), but the header holds more.
-        header = max(rows[:20], key=lambda row: (is_header(row.cells), _filled(row.cells)))
+        header = max((r for r in rows if is_header(r.cells)), key=lambda row: _filled(row.cells))
         self.header = header.cells
         self._keys = [key(heading) for heading in self.header]
         self.rows = [r for r in rows if r.number > header.number and r.cells != self.header]
@@ -86,6 +86,8 @@ class Sheet:
         return self.column(*headings) is not None
 
     def _text(self, data: bytes, is_header: Callable[[list[str]], bool]) -> list[list[list[str]]]:
+        if not data:
+            raise UserError(f"{self.path} is empty.")
         text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
         if "\0" in text:
             raise UserError(f"{self.path} is neither CSV nor a workbook. Save it as CSV.")

@@ -20,8 +20,10 @@ SUPERSEDED = "superseded"  # beside submitted/
 class Shelf:
     """One lesson's hand-ins on disk. Work is only ever moved aside, never deleted."""
 
-    def __init__(self, coursedir: CourseDirectory, lesson: str, archive: ZipFile) -> None:
-        self.coursedir, self.lesson, self.archive = coursedir, lesson, archive
+    def __init__(
+        self, coursedir: CourseDirectory, lesson: str, archive: ZipFile, force: bool
+    ) -> None:
+        self.coursedir, self.lesson, self.archive, self.force = coursedir, lesson, archive, force
         self.origins = load_origins(coursedir, lesson)
         self.vacated: list[str] = []  # LMS ids that stood in for a student, and now hold no work
         self._filed_under = {(o.lms, o.id): student for student, o in self.origins.items()}
@@ -41,7 +43,9 @@ class Shelf:
                 known.version, known.prefix = upload.version, upload.prefix
                 self._date(student, folder, upload.late, time)
             return "unchanged"
-        if known and (upload.version, digest not in seen) <= (known.version, False):
+        # Between equal versions, the upload that was seen before is the older.
+        newer = not known or (upload.version, digest not in seen) > (known.version, False)
+        if not newer and not self.force:
             if digest not in seen:
                 self._unpack(student, upload, time, self._aside(student))
                 seen.insert(0, digest)
