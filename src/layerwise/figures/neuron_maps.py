@@ -12,11 +12,11 @@ from layerwise.style import BLUE, INK, ORANGE, SIGNED
 MAX_WIDTH = 8
 TILE, PITCH = 40, 50  # a neuron's side, and the distance between rows, in pixels
 WIDTH, HEIGHT = 490, MAX_WIDTH * PITCH
-REACH = 1.1
-_TICKS = np.linspace(-REACH, REACH, TILE)
+REACH, SAMPLES = 1.1, 2 * TILE
+_TICKS = np.linspace(-REACH, REACH, SAMPLES)
 GRID = np.stack(np.meshgrid(_TICKS, _TICKS), axis=-1).reshape(-1, 2)
 
-_ALONG = np.linspace(0, 1, 9)
+_ALONG = np.linspace(0, 1, 12)
 _S_CURVE = np.column_stack([_ALONG, (1 - np.cos(np.pi * _ALONG)) / 2])
 
 
@@ -40,10 +40,11 @@ class NeuronMaps:
         self.zoom.set(xticks=[-1, 0, 1], yticks=[-1, 0, 1])
         self.zoom.set_xlabel("$x_1$", labelpad=-2)
         self.zoom.set_ylabel("$x_2$", labelpad=-2)
+        self.zoom.set_title("", y=1)  # left to itself, it strays while the backdrop is drawn
         self.zoom.tick_params(labelsize=8)
         self.zoom.spines[:].set_visible(False)
         self.enlarged = self.zoom.imshow(
-            [[0]], SIGNED, vmin=-1.6, vmax=1.6, extent=(-REACH, REACH) * 2, origin="lower"
+            [[0]], SIGNED, vmin=-2, vmax=2, extent=(-REACH, REACH) * 2, origin="lower"
         )
         self.enlarged.set_interpolation("bilinear")
         self.points = [
@@ -62,12 +63,12 @@ class NeuronMaps:
         layers = [_centres(x, layer.shape[1]) for x, layer in zip(columns, values, strict=True)]
         self._draw_edges(layers, np.concatenate([w.ravel() for w in W]))
 
-        maps = np.hstack(values).T.reshape(-1, TILE, TILE)
+        maps = np.vstack([layer.T for layer in values]).reshape(-1, SAMPLES, SAMPLES)
         maps /= np.maximum(np.abs(maps).max(axis=(1, 2), keepdims=True), 1)  # ReLU is unbounded
         centres = np.vstack(layers)
         corners = centres - TILE // 2
         mosaic = np.zeros((HEIGHT, WIDTH, 4), np.uint8)
-        tiles = SIGNED(0.5 + 0.45 * maps, bytes=True)
+        tiles = SIGNED(0.5 + 0.45 * maps[:, ::2, ::2], bytes=True)
         for (left, bottom), tile in zip(corners, tiles, strict=True):
             mosaic[bottom - 1 : bottom + TILE + 1, left - 1 : left + TILE + 1] = 90, 90, 90, 255
             mosaic[bottom : bottom + TILE, left : left + TILE] = tile

@@ -133,19 +133,19 @@ class Playground:
         live.on_close.append(self.pause)
         controls = {
             "data": _choice("data", TOY_DATA_SETS, "circle"),
-            "noise": slider("noise", 0, 0.2, 0.02, 0.01),
-            "depth": slider("hidden layers", 1, 4, 3, 1),
-            "width": slider("width", 1, MAX_WIDTH, 6, 1),
             "activation": _choice("activation", code.activations, next(iter(code.activations))),
             "optimiser": _choice("optimiser", ["SGD", "momentum", "Adam"], "Adam"),
+            "noise": slider("noise", 0, 0.3, 0.02, 0.02),
+            "depth": slider("hidden layers", 1, 4, 3, 1),
+            "width": slider("width", 1, MAX_WIDTH, 6, 1),
             "lr": _choice("learning rate", [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1], 0.01),
             "decay": _choice("weight decay", [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3], 0),
         }
+        live.show(self.draw, **controls)
         for control in controls.values():
-            control.layout.width = "260px"
+            control.layout.width, control.style.description_width = "260px", "90px"
         for button in live.buttons:
             button.layout.width = "84px"
-        live.show(self.draw, **controls)
 
     def draw(self, lr: float, decay: float, **design: Any) -> None:
         """The rate and the decay can change during a run. Any other control starts a new one."""
