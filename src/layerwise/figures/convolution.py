@@ -73,7 +73,7 @@ def explore_kernel(conv2d: Callable[..., Any]) -> None:
     """A digit, a 3 x 3 kernel to edit, and their feature map."""
     live = LiveFigure(
         "An editable kernel",
-        "Click an entry of the kernel to step it from -2 to 2. Drag over the map to see each "
+        "Click an entry of the kernel to step it from −2 to 2. Drag over the map to see each "
         "value's window. Can you make a kernel that finds diagonal strokes?",
     )
     left, middle, right = live.figure.subplots(1, 3, width_ratios=[2, 1, 2])
@@ -99,7 +99,7 @@ def explore_kernel(conv2d: Callable[..., Any]) -> None:
         i, j = np.clip((pointer + 0.5) // cell, 0, side - 1).astype(int)
         window.set_bounds(stride * j - 0.5, stride * i - 0.5, 3, 3)
         entry.set_bounds(cell * j - 0.5, cell * i - 0.5, cell, cell)
-        right.title.set_text(f"{side} × {side} map, marked: {values[i, j]:.1f}")
+        right.title.set_text(f"{side} × {side} map, marked: {values[i, j]:z.1f}".replace("-", "−"))
 
     live.on_pointer(middle, edit)
     live.on_pointer(right, lambda x, y, _: np.copyto(pointer, [y, x]))
@@ -145,7 +145,8 @@ class _NumberGrid:
     """A small matrix, each entry written on a square of its colour."""
 
     def __init__(self, ax: Axes, title: str, values: np.ndarray, limit: float) -> None:
-        ax.set(title=title, aspect="equal")
+        ax.set_title(title, y=1)
+        ax.set_aspect("equal")
         ax.set_axis_off()
         ax.invert_yaxis()
         rows, columns = map(range, values.shape)
@@ -176,8 +177,9 @@ def _load_model(path: str) -> Any:
 
 
 def _picture(ax: Axes, title: str, signed: bool = False) -> AxesImage:
-    ax.set(title=title, xticks=[], yticks=[])
-    ax.spines[:].set(visible=True, color="lightgrey")
+    ax.set_title(title, y=1)
+    ax.set_axis_off()
+    _frame(ax, "lightgrey", 1).set_bounds(-0.5, -0.5, 28, 28)
     colours = SIGNED if signed else None
     return ax.imshow(np.zeros((28, 28)), cmap=colours, vmin=-signed, vmax=1)
 
@@ -186,8 +188,8 @@ def _set_signed(picture: AxesImage, values: np.ndarray) -> None:
     picture.set_data(values / (np.abs(values).max() or 1))
 
 
-def _frame(ax: Axes) -> Rectangle:
-    frame = Rectangle((0, 0), 0, 0, fill=False, color=RED, linewidth=2, clip_on=False)
+def _frame(ax: Axes, colour: str = RED, width: float = 2) -> Rectangle:
+    frame = Rectangle((0, 0), 0, 0, fill=False, color=colour, linewidth=width, clip_on=False)
     ax.add_artist(frame)
     return frame
 
@@ -196,7 +198,8 @@ def _paired_bars(
     ax: Axes, names: Sequence[str], quantity: str, limits: tuple[float, float]
 ) -> Callable[..., None]:
     """Two bars for each of the ten classes. Returns a function that sets their heights."""
-    ax.set(title=" ", xlabel="class", xticks=range(10), ylabel=quantity, ylim=limits)
+    ax.set_title(" ", y=1)
+    ax.set(xlabel="class", xticks=range(10), ylabel=quantity, ylim=limits)
     series = [
         ax.bar(np.arange(10) + offset, 0, width=0.4, color=colour, label=name)
         for name, offset, colour in zip(names, [-0.2, 0.2], [BLUE, ORANGE], strict=True)
