@@ -67,7 +67,7 @@ def explore_sizes(count_parameters: Function) -> None:
             count = ask(count_parameters, sizes[l : l + 2], shape=()) if l <= depth else 0
             bar.set_height(count / total)
         diagram.draw(sizes, captions=[str(size) for size in sizes])
-        left.title.set_text(f"L = {depth + 1}:  {total:,.0f} parameters")
+        left.set_title(f"L = {depth + 1}:  {total:,.0f} parameters", y=1)
 
     live.show(
         draw,
@@ -115,7 +115,7 @@ def fit_hinges(hinges: Function) -> None:
         goal.set_data(x, TARGETS[target](x))
         fit.set_data(x, y)
         dots.set_data(corners, heights)
-        left.title.set_text(f"largest gap: {np.abs(y - TARGETS[target](x)).max():.2f}")
+        left.set_title(f"largest gap: {np.abs(y - TARGETS[target](x)).max():.2f}", y=1)
 
     live.on_pointer(left, drag)
     live.show(
@@ -147,7 +147,7 @@ def explore_softmax(softmax: Function, predict: Function) -> None:
             logit_bars[j].set_height(z)
             probability_bars[j].set(height=p, color=BLUE if j == chosen else SKY)
             numbers[j].set(text=f"{p:.2f}", y=p + 0.02)
-        right.title.set_text(f"prediction: class {chosen:.0f}")
+        right.set_title(f"prediction: class {chosen:.0f}", y=1)
 
     live.show(
         draw,

@@ -108,8 +108,8 @@ def drag_boundary(weighted_sum: Function) -> None:
         mistakes.set_data(*X[wrong].T)
         square.set_data(*base[:, None])
         arrow.set_positions(tuple(base), tuple(base + w))
-        ax.title.set_text(
-            f"w = ({w[0]:.2f}, {w[1]:.2f}),  b = {b:.2f}:  {wrong.sum()} of {len(y)} wrong"
+        ax.set_title(
+            f"w = ({w[0]:.2f}, {w[1]:.2f}),  b = {b:.2f}:  {wrong.sum()} of {len(y)} wrong", y=1
         )
 
     live.on_pointer(ax, drag)
@@ -137,7 +137,7 @@ def gate_puzzle(weighted_sum: Function) -> None:
         wrong = (ask(weighted_sum, X, w, b, shape=y.shape).round(9) > 0) != y
         for marks, chosen in [(silent, y == 0), (firing, y == 1), (mistakes, wrong)]:
             marks.set_data(*X[chosen].T)
-        ax.title.set_text(f"{gate}: {4 - wrong.sum()} of 4 right" + ", solved!" * (not wrong.any()))
+        ax.set_title(f"{gate}: {4 - wrong.sum()} of 4 right" + ", solved!" * (not wrong.any()), y=1)
 
     live.show(
         draw,
@@ -186,7 +186,8 @@ def explore_digit_pairs(halfway_neuron: Function, weighted_sum: Function) -> Non
     )
     left, right = live.figure.subplots(1, 2, width_ratios=[1, 1.7])
     weights = left.imshow(np.zeros((28, 28)), cmap=SIGNED, vmin=-1, vmax=1)
-    left.set(title="the weights, as an image", xlabel="column", ylabel="row")
+    left.set(xlabel="column", ylabel="row")
+    left.set_title("the weights, as an image", y=1)
     right.set(xlim=(-2.5, 2.5), ylim=(0, 130), ylabel="number of digits")
     right.set_xlabel("$z$, as a multiple of its average size")
     right.axvline(0, color=INK, lw=1)
@@ -197,7 +198,7 @@ def explore_digit_pairs(halfway_neuron: Function, weighted_sum: Function) -> Non
 
     def draw(first: int, second: int) -> None:
         if first == second:
-            right.title.set_text("choose two different digits")
+            right.set_title("choose two different digits", y=1)
             return
         w, b = ask(halfway_neuron, digits[first][:300], digits[second][:300])
         z = np.array(
@@ -206,7 +207,7 @@ def explore_digit_pairs(halfway_neuron: Function, weighted_sum: Function) -> Non
         weights.set_data(np.reshape(w, (28, 28)) / np.abs(w).max())
         for bar, values in zip(bars, z / np.abs(z).mean(), strict=True):
             bar.set_data(np.histogram(values.clip(-2.5, 2.5), edges)[0])
-        right.title.set_text(f"{np.mean((z > 0) == [[0], [1]]):.1%} right on 600 other digits")
+        right.set_title(f"{np.mean((z > 0) == [[0], [1]]):.1%} right on 600 other digits", y=1)
 
     live.show(
         draw,
