@@ -3,22 +3,28 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
-
-FILENAME = "receipt.json"
+from typing import ClassVar, Self
 
 
 @dataclass
 class Receipt:
-    digest: str  # of all that the grade depends on; while it holds, nothing needs to run again
+    FILENAME: ClassVar[str] = "receipt.json"
+
+    digest: str  # of all that the grade depends on; empty while the grade is out of date
     problem: str = ""  # why the hand-in has no grade
     repairs: list[str] = field(default_factory=list)
     timestamp_unreadable: bool = False
+    causes: dict[str, dict[str, str]] = field(default_factory=dict)  # by notebook and failed test
+    work: dict[str, str] = field(default_factory=dict)  # a digest of the student's own cells
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        path = folder / FILENAME
-        return cls(**json.loads(path.read_bytes())) if path.is_file() else None
+        try:
+            return cls(**json.loads((folder / cls.FILENAME).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
 
     def save(self, folder: Path) -> None:
-        (folder / FILENAME).write_text(json.dumps(asdict(self), indent=1))
+        draft = folder / f".{self.FILENAME}"
+        draft.write_text(json.dumps(asdict(self), indent=1))
+        draft.replace(folder / self.FILENAME)

@@ -1,0 +1,38 @@
+"""The one place where Layerwise reaches into nbgrader, which has no setting for its converters."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from nbgrader.apps import api, autogradeapp, generateassignmentapp
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
+from traitlets.utils.importstring import import_item
+
+from layerwise_grader import lms
+
+_CONVERTERS = {
+    "generate.GenerateAssignment": generateassignmentapp,
+    "autograde.Autograde": autogradeapp,
+}
+
+
+def install(c: Config) -> None:
+    """Called from nbgrader_config.py, many times over: so it starts nothing, and imports lazily."""
+    for path, command in _CONVERTERS.items():
+        for module in (command, api):  # Formgrader goes through the API
+            setattr(module, path.partition(".")[2], _lazily(path))
+    CourseDirectory.get_existing_timestamp = _timestamp
+    lms.configure(c)
+
+
+def _lazily(path: str) -> Callable[..., Any]:
+    return lambda *args, **kwargs: import_item(f"{__package__}.{path}")(*args, **kwargs)
+
+
+def _timestamp(coursedir: CourseDirectory, folder: str) -> Any:
+    """One timestamp that nbgrader cannot parse would take down Formgrader's list of hand-ins."""
+    from layerwise_grader.read import read_timestamp
+
+    path = Path(folder, "timestamp.txt")
+    return read_timestamp(path) if path.is_file() else None
