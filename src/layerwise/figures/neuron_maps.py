@@ -11,7 +11,7 @@ from layerwise.style import BLUE, INK, ORANGE, SIGNED
 
 MAX_WIDTH = 8
 TILE, PITCH = 40, 50  # a neuron's side, and the distance between rows, in pixels
-WIDTH, HEIGHT = 490, MAX_WIDTH * PITCH
+WIDTH, HEIGHT = 460, MAX_WIDTH * PITCH
 REACH, SAMPLES = 1.1, 2 * TILE
 _TICKS = np.linspace(-REACH, REACH, SAMPLES)
 GRID = np.stack(np.meshgrid(_TICKS, _TICKS), axis=-1).reshape(-1, 2)
@@ -36,7 +36,7 @@ class NeuronMaps:
         for x, name in [(30, "input"), (WIDTH / 2, "hidden layers"), (WIDTH - 30, "output")]:
             live.figure.text((x + 4) / width, 0.955, name, ha="center", size=11)
 
-        self.zoom = live.figure.add_axes((0.695, 0.42, 0.28, 0.28 * width / height))
+        self.zoom = live.figure.add_axes((0.69, 0.42, 0.29, 0.29 * width / height))
         self.zoom.set(xticks=[-1, 0, 1], yticks=[-1, 0, 1])
         self.zoom.set_xlabel("$x_1$", labelpad=-2)
         self.zoom.set_ylabel("$x_2$", labelpad=-2)

@@ -114,10 +114,10 @@ class Playground:
         self.player: asyncio.Task[None] | None = None
 
         hint = "Press Play, then click a neuron to enlarge it. Orange is negative, blue positive."
-        self.live = live = LiveFigure("Playground", hint, size=(8, 4.4))
+        self.live = live = LiveFigure("Playground", hint, size=(7.6, 4.4))
         live.figure.set_layout_engine(None)
         self.maps = NeuronMaps(live)
-        self.ax = live.figure.add_axes((0.695, 0.1, 0.28, 0.17), xlabel="epoch", ylabel="loss")
+        self.ax = live.figure.add_axes((0.69, 0.1, 0.29, 0.17), xlabel="epoch", ylabel="loss")
         self.ax.set(ylim=(0, 0.8), yticks=[0, 0.4, 0.8])
         self.ax.tick_params(labelsize=8)
         self.curves = [self.ax.plot([], [], color=c, lw=1.5)[0] for c in (INK, GREEN)]
@@ -143,9 +143,9 @@ class Playground:
         }
         live.show(self.draw, **controls)
         for control in controls.values():
-            control.layout.width, control.style.description_width = "260px", "90px"
+            control.layout.width, control.style.description_width = "248px", "88px"
         for button in live.buttons:
-            button.layout.width = "84px"
+            button.layout.width = "80px"
 
     def draw(self, lr: float, decay: float, **design: Any) -> None:
         """The rate and the decay can change during a run. Any other control starts a new one."""
