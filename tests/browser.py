@@ -1,5 +1,6 @@
 """Real JupyterLab in headless Chromium."""
 
+import ast
 import os
 import secrets
 import shutil
@@ -9,10 +10,14 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PATIENCE = 60  # seconds, enough for a busy machine
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 SETTINGS = {
     "notebook-extension/tracker": '{"windowingMode": "none"}',  # so that every cell is in the page
@@ -25,7 +30,8 @@ def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1200, "height": 900})
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(1000 * PATIENCE)
+        expect.set_options(timeout=1000 * PATIENCE)
         yield page
         browser.close()
 
@@ -38,14 +44,14 @@ def jupyterlab(folder):
     token = secrets.token_hex()
     with tempfile.TemporaryDirectory() as home:
         for name, text in SETTINGS.items():
-            path = f"{home}/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
-            os.makedirs(os.path.dirname(path))  # noqa: PTH103, PTH120
-            with open(path, "w") as file:  # noqa: PTH123
-                file.write(text)
+            path = Path(home, f"lab/user-settings/@jupyterlab/{name}.jupyterlab-settings")
+            path.parent.mkdir(parents=True)
+            path.write_text(text)
         command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
         command += ["--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"]
         command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
         env = os.environ | {"JUPYTER_CONFIG_DIR": home, "JUPYTER_RUNTIME_DIR": home}
+        env |= {"JUPYTER_DATA_DIR": home}  # where notebooks are marked as trusted
         server = subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL)
         try:
             while not _listens(port):
@@ -62,6 +68,17 @@ def _listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def drag(page, points):
+    """Drag the mouse through the points, no faster than a hand: ipympl drops hurried moves."""
+    page.mouse.move(*points[0])
+    page.mouse.down()
+    for (x0, y0), (x1, y1) in pairwise(points):
+        for t in (0.25, 0.5, 0.75, 1):
+            page.wait_for_timeout(50)
+            page.mouse.move(x0 + t * (x1 - x0), y0 + t * (y1 - y0))
+    page.mouse.up()
+
+
 class Notebook:
     """A notebook open in JupyterLab."""
 
@@ -71,8 +88,13 @@ class Notebook:
         self.wait_until_idle()
 
     def wait_until_idle(self):
-        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        self.page.wait_for_function(f"{kernel}?.status === 'idle'")
+        self.page.wait_for_function(f"{KERNEL}?.status === 'idle'")
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, "the page never reached the expected state"
+            self.page.wait_for_timeout(100)
 
     def command(self, name):
         self.page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
@@ -95,3 +117,21 @@ class Notebook:
         self.command("notebook:run-cell")
         self.wait_until_idle()
         return cell
+
+    def write(self, text, source):
+        """Type source over the first code cell that holds text, and run it."""
+        editor = self.cell(text).locator(".cm-content")
+        editor.click()
+        editor.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(source)
+        return self.run(source)
+
+    def evaluate(self, expression):
+        """The value of a Python expression in the kernel, which must print as a literal."""
+        reply = self.page.evaluate(
+            f"""async value => (await {KERNEL}.requestExecute(
+            {{code: '', silent: true, user_expressions: {{value}}}}).done).content""",
+            expression,
+        )["user_expressions"]["value"]
+        assert reply["status"] == "ok", reply
+        return ast.literal_eval(reply["data"]["text/plain"])

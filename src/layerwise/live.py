@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from layerwise import diagnose
 from layerwise.checks import quietly
-from layerwise.style import GREY, png
+from layerwise.style import GREY, close_widgets, png
 from layerwise.values import as_numbers, copied, name_of
 
 # A widget dies with its kernel, so a picture is saved beside it. Only one of the two is visible.
@@ -154,10 +154,7 @@ class LiveFigure:
     def close(self) -> None:
         for callback in self.on_close:
             callback()
-        for widget in filter(None, self._widgets):
-            for part in (getattr(widget, "style", None), widget.layout, widget):
-                if part is not None:
-                    part.close()
+        close_widgets(*self._widgets)
         del self.showing[self.title]
 
     def _update(self, change: Callable[[], object] | None = None) -> None:

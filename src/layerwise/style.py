@@ -2,6 +2,7 @@
 
 import io
 
+import ipywidgets as widgets
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 from cycler import cycler
@@ -44,3 +45,12 @@ def show_plot() -> None:
     figure = plt.gcf()
     display(Image(png(figure, tight=True)))
     plt.close(figure)
+    close_widgets(figure.canvas, figure.canvas.toolbar)
+
+
+def close_widgets(*things: object) -> None:
+    """ipywidgets keeps every open widget, and so its figure, alive. Other things are ignored."""
+    for thing in things:
+        if isinstance(thing, widgets.Widget):
+            close_widgets(getattr(thing, "style", None), getattr(thing, "layout", None))
+            thing.close()
