@@ -50,7 +50,6 @@ def report(clock=time.perf_counter):
     from layerwise.live import LiveFigure
 
     for title, figure in LiveFigure.showing.items():
-        figure.canvas.syncing_data_url = False  # as it is once a browser has connected
         medians = []
         for action in actions(figure, np.random.default_rng(0)):
             times = []

@@ -73,8 +73,12 @@ def test_a_check_names_the_mistake_and_then_passes(notebook):
     notebook.run("def accuracy(")
     expect(report()).to_contain_text("not written yet")
 
-    notebook.write("def accuracy(", "def accuracy(scores, y):\n    return sum(predict(scores) == y)")
-    expect(report()).to_contain_text(re.compile("likely cause +this is the number of right answers"))
+    notebook.write(
+        "def accuracy(", "def accuracy(scores, y):\n    return sum(predict(scores) == y)"
+    )
+    expect(report()).to_contain_text(
+        re.compile("likely cause +this is the number of right answers")
+    )
     expect(report()).not_to_contain_text("Traceback")
 
     solve(notebook, "accuracy")
@@ -89,7 +93,8 @@ def test_a_slider_redraws_the_figure(notebook):
 
     handle.press("ArrowLeft")
     notebook.wait_for(lambda: picture(figure) != first)
-    handle.press("ArrowRight")
+    for key in ["ArrowLeft"] * 4 + ["ArrowRight"] * 5:
+        handle.press(key)
     notebook.wait_for(lambda: picture(figure) == first)
 
 
@@ -132,7 +137,6 @@ def test_a_saved_figure_reopens_as_a_picture(notebook, lab, folder, trusted):
         output = reopened.cell("explore_forward_pass(h)").locator(".jp-OutputArea")
         expect(output.locator("img")).to_be_visible()
         expect(output).to_contain_text("Run this cell")
-        other.wait_for_timeout(3000)
-        other.screenshot(path=f"/tmp/scratch/l3/reopen{trusted}.png")
-        print(output.inner_text())
+        if trusted:  # only then is the widget tried, and its error must stay out of sight
+            expect(output.get_by_text("model not found")).to_be_attached()
         assert not re.search("error|widget|display", output.inner_text(), re.IGNORECASE)

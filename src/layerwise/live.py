@@ -2,6 +2,7 @@
 
 import base64
 import html
+import io
 import textwrap
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -14,6 +15,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from layerwise import diagnose
 from layerwise.checks import quietly
@@ -22,10 +25,11 @@ from layerwise.values import as_numbers, copied, name_of
 
 # A widget dies with its kernel, so a picture is saved beside it. Only one of the two is visible.
 _STILL = """<style>
-.jp-OutputArea:has(.layerwise-live) .jp-OutputArea-child:has(.layerwise-still),
-.jp-OutputArea-child:has(+ * .layerwise-still):not(:has(.layerwise-live)) {{ display: none }}
+.jp-OutputArea:has({live}) .jp-OutputArea-child:has(.layerwise-still),
+.jp-OutputArea-child:has(+ * .layerwise-still):not(:has({live})) {{ display: none }}
 </style><div class="layerwise-still"><img alt="{title}" src="data:image/png;base64,{image}">
-<br><em>Run this cell to bring the figure to life.</em></div>"""
+<br><b>{title}.</b> <em>Run this cell to bring the figure to life.</em></div>"""
+_CONNECTED = ".layerwise-live:not(.jupyter-widgets-disconnected)"
 
 
 class Waiting(Exception):
@@ -63,6 +67,21 @@ def slider(
     return kind(value, min=low, max=high, step=step, description=label)
 
 
+class _WholeFrameCanvas(Canvas):
+    """ipympl sends only changed pixels, so a frame that the browser skips would leave ghosts."""
+
+    def __init__(self, figure: Figure) -> None:
+        super().__init__(figure)
+        self.syncing_data_url = False  # a second copy of each frame, which the still makes needless
+
+    def get_diff_image(self) -> bytes:
+        frame = io.BytesIO()
+        imsave(
+            frame, self.get_renderer().buffer_rgba(), format="png", pil_kwargs={"compress_level": 1}
+        )
+        return frame.getvalue()
+
+
 class LiveFigure:
     """Make one, add axes to its `figure`, then `show` it with a function that draws the data.
 
@@ -77,8 +96,9 @@ class LiveFigure:
             self.showing[title].close()
         self.showing[title] = self
         self.title, self.hint = title, hint
-        self.figure = Figure(figsize=size, dpi=100, layout="constrained")
-        self.canvas = Canvas(self.figure)
+        layout = ConstrainedLayoutEngine(w_pad=0.07, h_pad=0.07)  # clear of the focus outline
+        self.figure = Figure(figsize=size, dpi=100, layout=layout)
+        self.canvas = _WholeFrameCanvas(self.figure)
         self.canvas.toolbar_visible = self.canvas.header_visible = False
         self.canvas.footer_visible = self.canvas.resizable = False
         self._manager = FigureManager(self.canvas, 0)
@@ -87,6 +107,7 @@ class LiveFigure:
         self.pointer_axes: list[Axes] = []
         self.on_close: list[Callable[[], object]] = []
         self.waiting = ""
+        self._updating = False
         self._widgets = [self.canvas, self.canvas.toolbar, self._manager.toolbar]
         self._backdrop: tuple[object, Any] = (None, None)
         self._notice = self.figure.text(0.5, 0.5, "", ha="center", va="center", parse_math=False)
@@ -129,22 +150,19 @@ class LiveFigure:
         self._widgets += [frame, caption, panel, *panel.children]
 
         image = base64.b64encode(self._still()).decode()
-        still = _STILL.format(title=html.escape(self.title), image=image)
+        still = _STILL.format(title=html.escape(self.title), image=image, live=_CONNECTED)
         display(frame._repr_mimebundle_() | {"text/plain": f"{self.title}. {self.hint}"}, raw=True)
         display({"text/html": still, "image/png": image}, raw=True)
 
     def refresh(self, change: Callable[[], object] | None = None) -> None:
         """Make the change, if any, draw the data again and send the picture to the browser."""
+        if self._updating:  # the change has moved a control, and one redraw will do for both
+            return
         self._update(change)
         data = [artist for ax in self.figure.axes if ax.get_visible() for artist in _data_of(ax)]
         state = (self.figure.bbox.bounds, [_decoration_of(ax) for ax in self.figure.axes])
         if state != self._backdrop[0]:
-            for artist in [*data, self._notice]:
-                artist.set_visible(False)
-            FigureCanvasAgg.draw(self.canvas)
-            self._backdrop = state, self.canvas.copy_from_bbox(self.figure.bbox)
-            for artist in [*data, self._notice]:
-                artist.set_visible(True)
+            self._backdrop = state, self._drawn_without([*data, self._notice])
         self.canvas.restore_region(self._backdrop[1])
         with quietly():
             for artist in [*data, self._notice]:
@@ -158,7 +176,7 @@ class LiveFigure:
         del self.showing[self.title]
 
     def _update(self, change: Callable[[], object] | None = None) -> None:
-        self.waiting = ""
+        self.waiting, self._updating = "", True
         try:
             with quietly():
                 if change:
@@ -168,7 +186,20 @@ class LiveFigure:
             self.waiting = str(waiting)
         except Exception as error:  # a wrong result can break a figure in any number of ways
             self.waiting = f"Waiting for the exercises above to pass their checks ({error!r:.150})."
+        finally:
+            self._updating = False
         self._notice.set_text(textwrap.fill(self.waiting, 60))
+
+    def _drawn_without(self, artists: list[Artist]) -> Any:
+        titles = {ax.title: ax.title.get_position() for ax in self.figure.axes}
+        for artist in artists:
+            artist.set_visible(False)
+        FigureCanvasAgg.draw(self.canvas)
+        for artist in artists:
+            artist.set_visible(True)
+        for title, position in titles.items():  # Matplotlib moves a hidden title off the figure
+            title.set_position(position)
+        return self.canvas.copy_from_bbox(self.figure.bbox)
 
     def _still(self) -> bytes:
         with quietly():
@@ -178,6 +209,8 @@ class LiveFigure:
 def _data_of(ax: Axes) -> list[Artist]:
     artists = [*ax.images, *ax.collections, *ax.patches, *ax.lines, *ax.texts, *ax.artists]
     artists += [ax.title, *filter(None, [ax.get_legend()])]
+    if ax.axison and ax.images:  # which would cover the cached frame
+        artists += ax.spines.values()
     return sorted((a for a in artists if a.get_visible()), key=Artist.get_zorder)
 
 
