@@ -136,14 +136,14 @@ class Playground:
             "activation": _choice("activation", code.activations, next(iter(code.activations))),
             "optimiser": _choice("optimiser", ["SGD", "momentum", "Adam"], "Adam"),
             "noise": slider("noise", 0, 0.3, 0.02, 0.02),
-            "depth": slider("hidden layers", 1, 4, 3, 1),
+            "depth": slider("depth", 1, 4, 3, 1),
             "width": slider("width", 1, MAX_WIDTH, 6, 1),
             "lr": _choice("learning rate", [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1], 0.01),
             "decay": _choice("weight decay", [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3], 0),
         }
         live.show(self.draw, **controls)
         for control in controls.values():
-            control.layout.width, control.style.description_width = "248px", "88px"
+            control.layout.width, control.style.description_width = "248px", "92px"
         for button in live.buttons:
             button.layout.width = "80px"
 
