@@ -40,7 +40,6 @@ class NeuronMaps:
         self.zoom.set(xticks=[-1, 0, 1], yticks=[-1, 0, 1])
         self.zoom.set_xlabel("$x_1$", labelpad=-2)
         self.zoom.set_ylabel("$x_2$", labelpad=-2)
-        self.zoom.set_title("", y=1)  # left to itself, it strays while the backdrop is drawn
         self.zoom.tick_params(labelsize=8)
         self.zoom.spines[:].set_visible(False)
         self.enlarged = self.zoom.imshow(

@@ -39,7 +39,7 @@ def explore_initial_scale(
     left, right = live.figure.subplots(1, 2)
     left.set(xlim=(0.4, depth + 0.6), ylim=(-reach, reach), xticks=layers, xlabel="layer")
     left.set_ylabel("$z$")
-    left.set_title("histogram of each layer", y=1)
+    left.set_title("histogram of each layer")
     right.set(xlim=(0.4, depth + 0.6), yscale="log", ylim=(1e-8, 1e8), xticks=layers)
     right.set(xlabel="layer", ylabel="variance of $z$")
     right.axhline(1, color=GREY, lw=1, ls="--")
@@ -51,7 +51,7 @@ def explore_initial_scale(
         W, f = list(scale * unit_W), activations[activation]
         variances = ask(layer_variances, X, W, f, shape=(depth,))
         curve.set_data(layers, variances)
-        right.set_title(f"last ÷ first = {variances[-1] / variances[0]:.2g}", y=1)
+        right.set_title(f"last ÷ first = {variances[-1] / variances[0]:.2g}")
         Z, _ = ask(forward, X, W, [np.zeros(width)] * depth, f)
         for layer, z, outline in zip(layers, Z, outlines, strict=True):
             counts, _ = np.histogram(z, len(heights), (-reach, reach))
@@ -96,7 +96,7 @@ def explore_batch_size(minibatches: Function, sgd_epoch: Function) -> None:
         points = np.array([*path, w])
         trail.set_data(*points.T)
         curve.set_data(np.linspace(0, n_epochs, len(points)), np.linalg.norm(points, axis=1))
-        right.set_title(f"{len(path)} steps", y=1)
+        right.set_title(f"{len(path)} steps")
 
     sizes = [2**power for power in range(2, 9)]
     live.show(
