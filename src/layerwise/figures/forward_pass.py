@@ -44,10 +44,15 @@ def two_three_one() -> tuple[list[np.ndarray], list[np.ndarray]]:
 
 def show_two_three_one() -> None:
     """The 2-3-1 network with its weights and biases."""
-    _, ax = plt.subplots(figsize=(6.4, 3.8))
+    _, ax = plt.subplots(figsize=(8, 4.4))
     W, b = two_three_one()
     captions = ["layer 0: input", "layer 1: hidden", "layer 2: output"]
-    NetworkDiagram(ax, number_format="{:g}").draw([2, 3, 1], None, W, b, captions)
+    diagram = NetworkDiagram(ax, number_format="{:g}")
+    diagram.draw([2, 3, 1], None, W, b, captions)
+    names = [["$x_1$", "$x_2$"], [f"$a^{{(1)}}_{j}$" for j in (1, 2, 3)], ["$h$"]]
+    for places, layer in zip(diagram.places, names, strict=True):
+        for (x, y), name in zip(places, layer, strict=False):  # the bias unit comes last
+            ax.text(x, y, name, ha="center", va="center", fontsize=11)
     show_plot()
 
 

@@ -46,5 +46,5 @@ def _shapes(text: str) -> tuple[Path, Path]:
     letters = TextPath((0, 0), text, size=9)
     x = np.asarray(letters.vertices)[letters.codes != Path.CLOSEPOLY, 0]
     centring = Affine2D().translate(-(x.min() + x.max()) / 2, -3.3)
-    card = Affine2D().translate(-0.5, -0.5).scale(np.ptp(x) + 2.5, 9)
+    card = Affine2D().translate(-0.5, -0.5).scale(np.ptp(x) + 5, 9)
     return letters.transformed(centring), Path.unit_rectangle().transformed(card)

@@ -25,6 +25,7 @@ class NetworkDiagram:
 
     def __init__(self, ax: Axes, scale: float = 2.0, number_format: str = "{:.2f}") -> None:
         self.scale, self.number_format = scale, number_format
+        self.places: list[np.ndarray] = []  # the (x, y) of each unit drawn, layer by layer
         ax.set(xlim=(-0.09, 1.09), ylim=(-0.1, 1))
         ax.set_axis_off()
         self._edges = LineCollection([], zorder=1)
@@ -74,6 +75,7 @@ class NetworkDiagram:
             ]
             edge_values += list(block[:, : shown[l + 1]].flat)
 
+        self.places = places
         self._paint_edges(segments, np.array(edge_values))
         self._paint_units(np.vstack(places), np.array(unit_values), min(32, 150 / rows))
         if is_labelled:
