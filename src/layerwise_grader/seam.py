@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nbgrader.apps import api, autogradeapp, generateassignmentapp
+from nbgrader.apps import api, autogradeapp, generateassignmentapp, generatefeedbackapp
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
@@ -14,6 +14,7 @@ from layerwise_grader import lms
 _CONVERTERS = {
     "generate.GenerateAssignment": generateassignmentapp,
     "autograde.Autograde": autogradeapp,
+    "feedback.GenerateFeedback": generatefeedbackapp,
 }
 
 
