@@ -140,7 +140,11 @@ def read_timestamp(path: Path) -> datetime | None:
         text = decoded(file.read(400)).strip()
     text = re.sub(r"(UTC|GMT) ?(?=[+-]\d)", "", text)  # dateutil would reverse the sign
 
+    if region := re.search(r" ([A-Z][a-z]+/[A-Z]\S+)$", text):  # as in America/New_York
+        text = f"{text[: region.start()]} ZONE"
+
     def zone(name: str | None, offset: int | None) -> Any:
+        name = region[1] if region else name
         if name and offset is None and not tz.gettz(name):
             raise ValueError(name)
         return offset if offset is not None else tz.gettz(name) if name else UTC

@@ -55,6 +55,9 @@ class _Rebuilder:
         self.repairs: dict[str, list[str]] = defaultdict(list)
         self.slot_of: dict[int, int] = {}
         self.identify()
+        self.locked = {
+            i: self.slots[n] for i, n in self.slot_of.items() if is_locked(self.slots[n])
+        }
         self.find_retyped_code()
         self.find_retyped_prose()
         self.copies: dict[int, list[int]] = defaultdict(list)
@@ -109,8 +112,7 @@ class _Rebuilder:
         """A cell that defines what a blank exercise asks for is its answer."""
         blank = self.blank_answers()
         for i in self.own_cells("code"):
-            original = self.slots[self.slot_of[i]].source if i in self.slot_of else ""
-            defined = names.defined(self.cells[i].source) - names.defined(original)
+            defined = names.defined(self.own_code(i))
             if fitting := [n for n in blank if defined & self.asked(n)]:
                 taken = self.blank_answers()
                 self.slot_of[i] = next((n for n in fitting if n in taken), fitting[-1])
@@ -213,18 +215,21 @@ class _Rebuilder:
             return Placed(cell, visible, origin)
         parts = [holder] if cell.cell_type == "code" else filter(self.is_changed, self.copies[n])
         cell.source = "\n\n".join(dict.fromkeys(self.cells[i].source for i in parts))
-        return Placed(cell, cell.source, self.cells[holder], by_student=True)
+        return Placed(cell, self.own_code(holder), self.cells[holder], by_student=True)
+
+    def own_code(self, i: int) -> str:
+        """Of an edited locked cell only the additions run. The rest runs in the restored one."""
+        source = self.cells[i].source
+        return names.added(source, self.locked[i].source) if i in self.locked else source
 
     def extra(self, i: int) -> Placed:
-        origin, code = self.cells[i], self.cells[i].source
-        cell = from_dict({"cell_type": origin.kind, "metadata": {}, "source": code})
+        origin = self.cells[i]
+        cell = from_dict({"cell_type": origin.kind, "metadata": {}, "source": origin.source})
         if origin.kind == "code":
             cell.update(outputs=[], execution_count=None)
         if self.released.notebook.nbformat_minor >= 5:
             cell.id = f"own-cell-{i}"
-        if i in self.slot_of and is_locked(slot := self.slots[self.slot_of[i]]):
-            code = names.added(code, slot.source)  # the rest runs in the restored cell
-        return Placed(cell, code, origin, by_student=True)
+        return Placed(cell, self.own_code(i), origin, by_student=True)
 
 
 def _listed(names: list[str]) -> str:

@@ -53,7 +53,7 @@ in_square("prints_20_MB", "print('x' * 20_000_000)", FULL)
 in_square(
     "displays_a_lot", "for _ in range(60): display({'text/html': 'x' * 10**6}, raw=True)", FULL
 )
-in_square("raises", "1 / 0", cause="ZeroDivisionError")
+in_square("raises", "1 / 0", cause="divides by 0")
 in_square("exits", "exit()", cause="SystemExit")
 in_square("exits_hard", "import os; os._exit(0)", cause="crashed")
 in_square("segfaults", "import ctypes; ctypes.string_at(0)", cause="crashed")
