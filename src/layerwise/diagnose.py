@@ -19,6 +19,7 @@ RETURNED_NONE = "the result is None: end with `return`, since printing a value d
 MODIFIED = "the function modifies its argument: build a new array instead of assigning into it"
 WRONG_FORM = "the result does not have the form that the exercise describes"
 WRONG_VALUE = "the values differ: work the first example by hand and compare each step"
+OUT_OF_MEMORY = "the code runs out of memory: look for an array or a list that is far too large"
 WRONG_ORDER = "the right values are in the wrong order: compare it with the order in the docstring"
 
 # A pattern in "ErrorType: message", and its cause. The first match wins.
@@ -45,6 +46,8 @@ _ERROR_CAUSES = {
     r"bitwise_xor|for \^": "`^` is not a power in Python: write `**`",
     "^OverflowError": "a number overflows: rearrange the formula so that no step is huge",
     "^ZeroDivisionError": "the code divides by 0",
+    "^MemoryError": OUT_OF_MEMORY,
+    r"^EOFError.*input\(\)": "`input()` waits for typing, which grading cannot do: remove it",
     "^RecursionError": "the function calls itself without end",
     "^IndexError.*out of range": "an index runs past the end: check the limits of the loop",
     "out of bounds": "an index runs past the end: check the limits and the order of the indices",

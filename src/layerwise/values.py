@@ -62,7 +62,7 @@ def shown(value: Any) -> str:
     """value in a few lines, much as a student would type it."""
     if isinstance(value, float | np.floating):
         return repr(float(f"{value:.7g}"))
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.generic) or hasattr(value, "numpy"):  # or a tensor
         array = np.asarray(value)
         if array.size > 40:
             return f"<array of shape {array.shape}>"

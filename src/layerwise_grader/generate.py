@@ -10,6 +10,7 @@ from nbgrader import api, converters, preprocessors
 from sqlalchemy.orm import scoped_session, sessionmaker
 
 from layerwise_grader import publish
+from layerwise_grader.assignment import course_folder
 from layerwise_grader.errors import UserError, told_plainly
 from layerwise_grader.selection import matching
 
@@ -40,11 +41,27 @@ class GenerateAssignment(converters.GenerateAssignment):
         self.preprocessors = [SaveCells if kind is stock else kind for kind in self.preprocessors]
         super().start()
 
+    def init_notebooks(self) -> None:
+        """nbgrader's own search finds nothing if the course's path holds brackets."""
+        course = self.coursedir
+        found = [*course_folder(course, course.source_directory, "").glob("*/*.ipynb")]
+        lessons = sorted({path.parent.name for path in found if not path.parent.match(".*")})
+        self.assignments = {
+            lesson: [
+                f"{self._format_source(lesson, '.')}/{name}.ipynb"
+                for name in matching(
+                    [p.stem for p in found if p.parent.name == lesson], course.notebook_id
+                )
+            ]
+            for lesson in matching(lessons, course.assignment_id)
+        }
+        with told_plainly(self.log):
+            if not any(self.assignments.values()):
+                raise UserError(f"No notebook matches. The lessons are: {', '.join(lessons)}.")
+
     def convert_notebooks(self) -> None:
         failed = []
-        for source, notebooks in sorted(self.assignments.items()):
-            self.notebooks = sorted(notebooks)
-            lesson = self.init_single_notebook_resources(notebooks[0])["nbgrader"]["assignment"]
+        for lesson, self.notebooks in self.assignments.items():
             self.release = Path(super()._format_dest(lesson, "."))
             if not self.force and self._is_generated(lesson):
                 self.log.info("%s is generated already. To take in changes, add --force.", lesson)
@@ -53,7 +70,7 @@ class GenerateAssignment(converters.GenerateAssignment):
             try:
                 self._generate(lesson)
             except Exception as error:
-                self.log.debug("While generating %s", source, exc_info=True)
+                self.log.debug("While generating %s", lesson, exc_info=True)
                 self.log.error("%s is left as it was: %s", lesson, error)
                 failed.append(lesson)
             finally:

@@ -1,6 +1,7 @@
 """Reading a hand-in, however it was named or saved. Nothing here writes to it."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from nbgrader.utils import compute_checksum
 
 MAX_FILES, MAX_DEPTH, MAX_NOTEBOOKS, MAX_CELLS = 2000, 12, 50, 2000
 MAX_FILE, MAX_TOTAL, MAX_SOURCE = 200 * 2**20, 500 * 2**20, 5 * 2**20
+logging.getLogger("bs4.dammit").disabled = True  # it warns of files that are not text
 _LITTER = [".*", "__MACOSX", "Thumbs.db", "desktop.ini"]
 
 
@@ -151,7 +153,7 @@ def read_timestamp(path: Path) -> datetime | None:
 
     try:  # a date that is incomplete, or might have its day first, reads in two ways
         first, second = (
-            parser.parse(text, default, dayfirst=dayfirst, tzinfos=zone).astimezone(UTC)
+            parser.parse(text, default=default, dayfirst=dayfirst, tzinfos=zone).astimezone(UTC)
             for default, dayfirst in [
                 (datetime(2001, 1, 1), False),
                 (datetime(2002, 3, 2), not text[:4].isdigit()),

@@ -23,6 +23,7 @@ from layerwise_grader.running.session import Died, Session
 from layerwise_grader.settings import Grading
 
 MAX_OUTPUT = 20_000_000  # characters, for a notebook
+RERUNS = 3  # times the hand-in's limit, at which everything stops
 OUT_OF_TIME = "the hand-in as a whole ran past its time limit before this could run"
 
 
@@ -54,7 +55,8 @@ class Run:
     scratch: Path
     folder: Path
     course_files: Path
-    spent: float = 0
+    spent: float = 0  # on running each cell once
+    spent_in_all: float = 0  # with hidden tests, and cells run again after a death
 
     def execute(self, rebuilt: Rebuilt) -> dict[str, str]:
         """Fill in the outputs of rebuilt's cells. Returns the cause of each failed test."""
@@ -94,8 +96,9 @@ class Run:
             for step in steps:
                 if step.hidden and self.steps[step.index].error:
                     continue
-                # The last quarter is for finishing: hidden tests, and recovering from a death.
-                left = limit * (1 if step.hidden or step.outputs is not None else 0.75) - self.spent
+                is_first_run = step.outputs is None and not step.hidden
+                left = RERUNS * limit - self.spent_in_all
+                left = min(left, limit - self.spent) if is_first_run else left
                 if left <= 0 and step.outputs is None:
                     step.stop_at, step.accident = 0, OUT_OF_TIME
                     self._record(step, [], None)
@@ -113,7 +116,8 @@ class Run:
                         self._record(step, [], None)
                     break
                 finally:
-                    self.spent += session.elapsed()
+                    self.spent_in_all += (elapsed := session.elapsed())
+                    self.spent += elapsed * is_first_run
             else:
                 self.folder = folder
                 return True

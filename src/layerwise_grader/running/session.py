@@ -13,13 +13,13 @@ from typing import Any, Self
 
 import psutil
 
+from layerwise.diagnose import OUT_OF_MEMORY
 from layerwise_grader.running.nursery import Nursery, NurseryError
 from layerwise_grader.running.remote import Peer
 
 MAX_PROCESSES, MAX_THREADS, MAX_FILES, MAX_DISK = 32, 512, 20_000, 2**30
 MAX_REPLY = 8 * 2**20
 TOO_SLOW = "the code ran past the time limit: look for a loop that never ends"
-TOO_LARGE = "the code ran out of memory: look for an array or a list that is far too large"
 TOO_MANY = "the code started too many processes or threads"
 DISK_FULL = "the code wrote too much to disk"
 CRASHED = "the code crashed Python or made it exit"
@@ -98,7 +98,7 @@ class Session:
             self._over.set()
             try:
                 statuses = [self.nursery.end(pid) for pid in self.pids]
-                self._cause = cause or (TOO_LARGE if errno.ENOMEM in statuses else CRASHED)
+                self._cause = cause or (OUT_OF_MEMORY if errno.ENOMEM in statuses else CRASHED)
             finally:
                 for peer in self.peers:  # wakes whoever is reading, whoever else holds the far end
                     end = socket.socket(fileno=os.dup(peer.connection.fileno()))
@@ -118,7 +118,7 @@ class Session:
         if processes > MAX_PROCESSES or threads > MAX_THREADS:
             return TOO_MANY
         if memory - self._baseline > self.memory:
-            return TOO_LARGE
+            return OUT_OF_MEMORY
         return DISK_FULL if _is_full(self.folder) else None
 
     def _usage(self) -> tuple[int, int, int]:
