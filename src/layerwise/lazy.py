@@ -1,6 +1,7 @@
 """TensorFlow, imported quietly and only when a lesson first uses it."""
 
 import importlib
+import logging
 import os
 from types import ModuleType
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
 
 
 class _LazyModule(ModuleType):

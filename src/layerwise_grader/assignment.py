@@ -1,6 +1,7 @@
 """An assignment as it was released, with the tests that the gradebook holds for it."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -84,7 +85,8 @@ class Released:
             if saved[name].locked:
                 self.full[name] = saved[name].source
 
-        tested = frozenset().union(*map(names.needed, self.full.values()))
+        tests = "\n".join(self.full[name] for name, cell in cells.items() if is_test(cell))
+        tested = set(re.findall(r"\w+", tests))
         solved = load_notebook(source).cells if source.is_file() else []
         solutions = {grade_id(cell): cell.source for cell in solved}
         for name, cell in cells.items():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)[%!].*", re.MULTILINE)
 _parsing = threading.Lock()  # neither catch_warnings nor, before 3.11.8, ast.parse is thread-safe
 
 
@@ -16,7 +16,7 @@ _parsing = threading.Lock()  # neither catch_warnings nor, before 3.11.8, ast.pa
 def statements(source: str) -> tuple[ast.stmt, ...]:
     """The cell's top-level statements; none if Python would refuse it."""
     with _parsing, warnings.catch_warnings(action="ignore"):
-        for code in (source, _MAGIC.sub(r"\1pass", source)):
+        for code in (source, _MAGIC.sub(r"\1None", source)):
             try:
                 return tuple(ast.parse(code).body)
             except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from nbgrader.apps import api, autogradeapp, generateassignmentapp, generatefeedbackapp
-from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
@@ -23,7 +22,7 @@ def install(c: Config) -> None:
     for path, command in _CONVERTERS.items():
         for module in (command, api):  # Formgrader goes through the API
             setattr(module, path.partition(".")[2], _lazily(path))
-    CourseDirectory.get_existing_timestamp = _timestamp
+    api.NbGraderAPI.get_submitted_timestamp = _timestamp
     lms.configure(c)
 
 
@@ -31,9 +30,12 @@ def _lazily(path: str) -> Callable[..., Any]:
     return lambda *args, **kwargs: import_item(f"{__package__}.{path}")(*args, **kwargs)
 
 
-def _timestamp(coursedir: CourseDirectory, folder: str) -> Any:
+def _timestamp(self: api.NbGraderAPI, assignment_id: str, student_id: str) -> Any:
     """One timestamp that nbgrader cannot parse would take down Formgrader's list of hand-ins."""
     from layerwise_grader.read import read_timestamp
 
+    folder = self.coursedir.format_path(
+        self.coursedir.submitted_directory, student_id, assignment_id
+    )
     path = Path(folder, "timestamp.txt")
     return read_timestamp(path) if path.is_file() else None
