@@ -13,9 +13,9 @@ from layerwise_grader import markup
 from layerwise_grader.read import joined
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
-_MARKUP = re.compile(
-    r"<|\]\s*[(:]|```|~~~"
-)  # without these, Markdown yields no tag or link of its own
+# Without these, Markdown yields no tag or link of its own, nor a heading, whose id could take the
+# place of a marker's field.
+_MARKUP = re.compile(r"[<#]|\]\s*[(:]|```|~~~|[=-][ \t\r]*$", re.MULTILINE)
 _SIGNIFICANT = "\n\r$\\["  # could end the block, or start maths or a link in it
 
 
@@ -74,5 +74,5 @@ def markdown(source: str, attachments: Any) -> str:
 
 def file_name(path: Path) -> Path:
     """Formgrader serves a hand-in's files, so one that a browser would run becomes text."""
-    kind = mimetypes.guess_type(path.name)[0] or ""
+    kind = mimetypes.guess_type(f"/{path.name}")[0] or ""
     return path.with_name(f"{path.name}.txt") if kind.endswith(("html", "xml")) else path

@@ -12,19 +12,19 @@ from urllib.parse import unquote
 
 import nh3
 import pygments
-from latex2mathml.converter import convert
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
+from layerwise_grader import mathml
 from layerwise_grader.read import joined
 
 _MATHML = """math menclose merror mfrac mi mmultiscripts mn mo mover mpadded mphantom mroot mrow ms
 mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover"""
-_LAYOUT = """accent columnalign columnspacing display displaystyle fence form largeop linethickness
-lspace mathvariant maxsize minsize movablelimits notation rspace scriptlevel separator stretchy
-width"""
+_LAYOUT = """accent columnalign columnlines columnspacing display displaystyle fence form largeop
+linethickness lspace mathvariant maxsize minsize movablelimits notation rowlines rspace scriptlevel
+separator stretchy symmetric width"""
 MAX_PICTURES = 20_000_000  # bytes, for a page
 
 
@@ -57,8 +57,8 @@ class _Renderer(IPythonRenderer):
 
     def inline_math(self, body: str, display: str = "inline") -> str:
         try:
-            return convert(body, display=display)
-        except Exception:  # it has a dozen errors of its own, with no common base
+            return mathml.convert(body, display)
+        except Exception:  # latex2mathml has a dozen errors of its own, with no common base
             return f"<code>{html.escape(body)}</code>"
 
     def block_math(self, body: str) -> str:

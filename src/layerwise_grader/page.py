@@ -126,7 +126,7 @@ def _key(cell: NotebookNode) -> tuple[str, ...]:
 
 def _demoted(html: str) -> Markup:
     """The page's own headings are its outline; a cell's all rank below them."""
-    return Markup(re.sub(r"<(/?)h[1-6]>", r"<\1h3>", html))
+    return Markup(re.sub(r"<(/?)h[1-6]>", r"<\1h3>", str(html)))
 
 
 def _outputs(outputs: list[NotebookNode]) -> list[Markup]:

@@ -1,10 +1,12 @@
 """The one place where Layerwise reaches into nbgrader, which has no setting for its converters."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from nbgrader.apps import api, autogradeapp, generateassignmentapp, generatefeedbackapp
+from nbgrader.validator import Validator
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
@@ -15,6 +17,7 @@ _CONVERTERS = {
     "autograde.Autograde": autogradeapp,
     "feedback.GenerateFeedback": generatefeedbackapp,
 }
+_run_for_validation = Validator._preprocess
 
 
 def install(c: Config) -> None:
@@ -23,11 +26,19 @@ def install(c: Config) -> None:
         for module in (command, api):  # Formgrader goes through the API
             setattr(module, path.partition(".")[2], _lazily(path))
     api.NbGraderAPI.get_submitted_timestamp = _timestamp
+    Validator._preprocess = _validate
+    if formgrader := sys.modules.get("nbgrader.server_extensions.formgrader.base"):
+        formgrader.BaseHandler.render = import_item(f"{__package__}.formgrader.render")
+        c.HTMLExporter.preprocessors = [f"{__package__}.formgrader.escape_names"]
     lms.configure(c)
 
 
 def _lazily(path: str) -> Callable[..., Any]:
     return lambda *args, **kwargs: import_item(f"{__package__}.{path}")(*args, **kwargs)
+
+
+def _validate(validator: Validator, notebook: Any) -> Any:
+    return _run_for_validation(validator, _lazily("validate.skip_as_grading_does")(notebook))
 
 
 def _timestamp(self: api.NbGraderAPI, assignment_id: str, student_id: str) -> Any:

@@ -12,7 +12,7 @@ def _points(number: float) -> str:
 
 def _sentence(cause: str) -> Markup:
     """A cause, with its `names` set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(cause)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(cause))))
 
 
 def _duration(seconds: float) -> str:
