@@ -64,10 +64,9 @@ def explore_chain_rule(loss: Function, activations: Mapping[str, Activation]) ->
         product = (a - target) * steepness * x + 0.0  # the sum turns -0 into 0
         draw_output((weights * x + bias, outputs), (z[0], a), steepness)
         draw_loss((weights, [loss_of(output) for output in outputs]), (w, loss_of(a)), product)
-        # Without a fixed y, Matplotlib moves a title that is hidden while the axes are drawn.
-        left.set_title(f"slope {steepness:.3f}", y=1)
+        left.set_title(f"slope {steepness:.3f}")
         factors = f"slope {a - target:.2f} × {steepness:.3f} × {x:g} = {product:.3f}"
-        right.set_title(factors.replace("-", "−"), y=1)
+        right.set_title(factors.replace("-", "−"))
 
     live.show(draw, name=_choice("f", list(activations)), w=slider("w", -2, 3, 0.5))
 

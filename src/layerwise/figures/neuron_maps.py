@@ -28,7 +28,8 @@ class NeuronMaps:
         ax = live.figure.add_axes((4 / width, 8 / height, WIDTH / width, HEIGHT / height))
         ax.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
         ax.set_axis_off()
-        self.edges = ax.add_collection(LineCollection([], zorder=1))
+        self.edges = LineCollection([], zorder=1)
+        ax.add_collection(self.edges)
         # One image holds all the neurons, since Matplotlib takes a millisecond for each image.
         self.mosaic = ax.imshow([[0]], extent=(0, WIDTH, 0, HEIGHT), origin="lower", zorder=2)
         self.frame = Rectangle((0, 0), TILE + 2, TILE + 2, fill=False, ec=INK, lw=1.5, zorder=3)
@@ -51,7 +52,7 @@ class NeuronMaps:
             for marker, colour in [("s", ORANGE), ("o", BLUE)]
         ]
 
-        self.chosen = (WIDTH, HEIGHT / 2)
+        self.chosen: tuple[float, float] = (WIDTH, HEIGHT / 2)
         live.on_pointer(ax, self._choose)
 
     def draw(
@@ -85,7 +86,7 @@ class NeuronMaps:
         ends = [
             (a + side, b - side) for left, right in pairwise(layers) for a in left for b in right
         ]
-        start, stop = np.moveaxis(ends, 1, 0)[:, :, None]
+        start, stop = np.array(ends).swapaxes(0, 1)[:, :, None]
         strength = np.minimum(np.abs(weights) / 3, 1)
         self.edges.set_segments(start + (stop - start) * _S_CURVE)
         self.edges.set_color(SIGNED(1.0 * (weights > 0), alpha=0.2 + 0.65 * strength))
