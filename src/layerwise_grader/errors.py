@@ -16,6 +16,7 @@ def told_plainly(log: Logger) -> Iterator[None]:
 
     try:
         yield
-    except UserError as error:
-        log.error("%s", error)
-        raise NbGraderException(str(error)) from None
+    except (UserError, KeyboardInterrupt) as error:
+        message = str(error) or "Stopped. The same command will take up the rest."
+        log.error("%s", message)
+        raise NbGraderException(message) from None

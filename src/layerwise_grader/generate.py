@@ -61,7 +61,8 @@ class GenerateAssignment(converters.GenerateAssignment):
 
     def convert_notebooks(self) -> None:
         failed = []
-        for lesson, self.notebooks in self.assignments.items():
+        for lesson, notebooks in self.assignments.items():
+            self.notebooks = notebooks
             self.release = Path(super()._format_dest(lesson, "."))
             if not self.force and self._is_generated(lesson):
                 self.log.info("%s is generated already. To take in changes, add --force.", lesson)

@@ -15,6 +15,8 @@ _parsing = threading.Lock()  # neither catch_warnings nor, before 3.11.8, ast.pa
 @lru_cache(maxsize=512)
 def statements(source: str) -> tuple[ast.stmt, ...]:
     """The cell's top-level statements; none if Python would refuse it."""
+    if len(source) > 200_000:  # pasted data, whose tree would take a hundred times its size
+        return ()
     with _parsing, warnings.catch_warnings(action="ignore"):
         for code in (source, _MAGIC.sub(r"\1None", source)):
             try:

@@ -3,13 +3,13 @@
 import copy
 from collections import defaultdict
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from nbformat import NotebookNode, from_dict
-from nbgrader.utils import is_grade, is_locked, is_solution
+from nbgrader.utils import is_locked, is_solution
 
 from layerwise_grader import names
 from layerwise_grader.assignment import Released, grade_id, is_test
+from layerwise_grader.match import Match
 from layerwise_grader.read import Cell
 
 
@@ -44,194 +44,98 @@ class Rebuilt:
 
 
 def rebuild(cells: list[Cell], released: Released) -> Rebuilt:
-    return _Rebuilder([cell for cell in cells if cell.source.strip()], released).build()
+    match = Match(cells, released)
+    copies, anchors = match.copies(), match.anchors()
+    written = {  # for each slot that a student may fill, the cells that do
+        n: own
+        for n, slot in enumerate(match.slots)
+        if is_solution(slot) or (slot.cell_type == "code" and not is_locked(slot))
+        if (own := [i for i in copies[n] if i in match.own])
+    }
+    holders = {n: next((i for i in own if i in anchors), own[-1]) for n, own in written.items()}
+    absorbed = set(holders.values())
+    for n, own in written.items():  # copies of code that differ all run, in the student's order
+        if match.slots[n].cell_type != "code" or len({match.own[i] for i in own}) == 1:
+            absorbed.update(own)
+    extras, strays = _place_extras(match, anchors, holders, absorbed), _stray_names(match)
+
+    rebuilt = Rebuilt(released, repairs=_repairs(match, copies, anchors, holders))
+    for n, slot in enumerate(match.slots):
+        rebuilt.cells += [_extra(match, i) for i in extras[n]]
+        cell = copy.deepcopy(slot)
+        if (holder := holders.get(n)) is None:
+            cell.source = released.full.get(grade_id(slot), slot.source)
+            origin = next((match.cells[i] for i in copies[n] if i not in match.own), None)
+            would_overwrite = match.asked[n] & strays  # a stub, whose answer is in another cell
+            rebuilt.cells.append(Placed(cell, "" if would_overwrite else slot.source, origin))
+        else:
+            parts = (match.cells[i].source for i in written[n] if i in absorbed)
+            cell.source = "\n\n".join(dict.fromkeys(parts))
+            rebuilt.cells.append(Placed(cell, match.own[holder], match.cells[holder], True))
+    rebuilt.cells += [_extra(match, i) for i in extras[len(match.slots)]]
+    return rebuilt
 
 
-class _Rebuilder:
-    """A slot is a cell of the released notebook. Slots and the student's cells go by index."""
+def _place_extras(
+    match: Match, anchors: set[int], holders: dict[int, int], absorbed: set[int]
+) -> dict[int, list[int]]:
+    """For each slot, the student's other cells that go before it."""
+    stops = {match.slot_of[i] for i in anchors} | holders.keys() | {len(match.slots)}
+    stops |= {n for n, slot in enumerate(match.slots) if is_test(slot)}
+    extras: dict[int, list[int]] = defaultdict(list)
+    pending: list[int] = []
+    position = min(stops)
+    for i in range(len(match.cells)):
+        n = match.slot_of.get(i)
+        if n is not None:  # an answer that goes back up takes its helpers with it
+            extras[min(n, position) if holders.get(n) == i else position] += pending
+            pending = []
+        if i in match.own and i not in absorbed:  # an edited cell goes before its original
+            (pending if n is None or n in holders else extras[n]).append(i)
+        if i in anchors:
+            position = min(stop for stop in stops if stop > match.slot_of[i])
+    extras[position] += pending
+    return extras
 
-    def __init__(self, cells: list[Cell], released: Released) -> None:
-        self.cells, self.released, self.slots = cells, released, released.notebook.cells
-        self.repairs: dict[str, list[str]] = defaultdict(list)
-        self.slot_of: dict[int, int] = {}
-        self.identify()
-        self.locked = {
-            i: self.slots[n] for i, n in self.slot_of.items() if is_locked(self.slots[n])
-        }
-        self.find_retyped_code()
-        self.find_retyped_prose()
-        self.copies: dict[int, list[int]] = defaultdict(list)
-        for i, slot in sorted(self.slot_of.items()):
-            self.copies[slot].append(i)
 
-    def is_changed(self, i: int) -> bool:
-        cell = self.cells[i]
-        if i not in self.slot_of:
-            return True
-        slot = self.slots[self.slot_of[i]]
-        older = cell.as_released and cell.grade_id == grade_id(slot)
-        return not older and cell.source.split() != slot.source.split()
+def _stray_names(match: Match) -> set[str]:
+    """What the student's cells define besides the answers to their own exercises."""
+    return {
+        name
+        for i, code in match.own.items()
+        for name in (names.defined(code) if match.cells[i].kind == "code" else [])
+        if i not in match.slot_of or name not in match.asked[match.slot_of[i]]
+    }
 
-    def asked(self, slot: int) -> frozenset[str]:
-        return self.released.asked.get(grade_id(self.slots[slot]), frozenset())
 
-    def blank_answers(self) -> list[int]:
-        filled = {slot for i, slot in self.slot_of.items() if self.is_changed(i)}
-        return [n for n, slot in enumerate(self.slots) if is_solution(slot) and n not in filled]
+def _extra(match: Match, i: int) -> Placed:
+    origin = match.cells[i]
+    cell = from_dict({"cell_type": origin.kind, "metadata": {}, "source": origin.source})
+    if origin.kind == "code":
+        cell.update(outputs=[], execution_count=None)
+    if "id" in match.slots[0]:
+        cell.id = f"own-cell-{i}"
+    return Placed(cell, match.own[i], origin, by_student=True)
 
-    def note(self, repair: str, slot: int) -> None:
-        self.repairs[repair].append(grade_id(self.slots[slot]) or f"cell {slot + 1}")
 
-    def identify(self) -> None:
-        """Know each cell by its id, its nbgrader id or its text."""
-        by_id = {slot["id"]: n for n, slot in enumerate(self.slots) if "id" in slot}
-        by_grade_id = {grade_id(slot): n for n, slot in enumerate(self.slots) if grade_id(slot)}
-        by_text = defaultdict(list)
-        for n, slot in enumerate(self.slots):
-            by_text[slot.source.strip()].append(n)
-        previous = -1
-        for i, cell in enumerate(self.cells):
-            named = [
-                n for n in (by_id.get(cell.id), by_grade_id.get(cell.grade_id)) if n is not None
-            ]
-            alike = sorted(by_text.get(cell.source.strip(), []), key=lambda n: n <= previous)
-            answers = [n for n in named if is_solution(self.slots[n])]
-            if likely := [n for n in named if n in alike] + answers + alike + named:
-                self.slot_of[i] = previous = likely[0]
-
-    def own_cells(self, kind: str) -> list[int]:
-        """What the student wrote outside the answer cells."""
-        return [
-            i
-            for i, cell in enumerate(self.cells)
-            if cell.kind == kind and self.is_changed(i)
-            if i not in self.slot_of or not is_solution(self.slots[self.slot_of[i]])
-        ]
-
-    def find_retyped_code(self) -> None:
-        """A cell that defines what a blank exercise asks for is its answer."""
-        blank = self.blank_answers()
-        for i in self.own_cells("code"):
-            defined = names.defined(self.own_code(i))
-            if fitting := [n for n in blank if defined & self.asked(n)]:
-                taken = self.blank_answers()
-                self.slot_of[i] = next((n for n in fitting if n in taken), fitting[-1])
-                self.note("found the answer in another cell", self.slot_of[i])
-
-    def find_retyped_prose(self) -> None:
-        """A blank answer that a person marks gets the student's nearest cells, to be sure."""
-        blank = [n for n in self.blank_answers() if is_grade(self.slots[n])]
-        known = dict(self.slot_of)
-        for i in self.own_cells("markdown") + self.own_cells("code") if blank else []:
-            before = known.get(max((k for k in known if k <= i), default=-1), -1)
-            after = known.get(min((k for k in known if k >= i), default=-1), len(self.slots))
-            slot = min(blank, key=lambda n: (not before <= n <= after, abs(n - before)))
-            cell, wants_code = self.cells[i], self.slots[slot].cell_type == "code"
-            beside = before <= slot <= after and i not in known
-            if wants_code:
-                fits = beside and cell.kind == "code"
-            else:  # prose in a code cell is a comment, or not Python
-                fits = cell.kind != "code" or (beside and not names.statements(cell.source))
-            if fits:
-                self.slot_of[i] = slot
-                self.note("found the answer in another cell", slot)
-
-    def in_order(self) -> set[int]:
-        """The cells that are still in the released order. Others find their place by these."""
-        blank = self.blank_answers()
-        known = [
-            i
-            for i, slot in sorted(self.slot_of.items())
-            if self.is_changed(i) or slot in blank or not is_solution(self.slots[slot])
-        ]
-        order = [self.slot_of[i] for i in known]
-        blocks = SequenceMatcher(None, order, range(len(self.slots)), False).get_matching_blocks()
-        return {i for start, _, size in blocks for i in known[start : start + size]}
-
-    def build(self) -> Rebuilt:
-        anchors = self.in_order()
-        holders, absorbed = {}, set()
-        for n, slot in enumerate(self.slots):
-            changed = [i for i in self.copies[n] if self.is_changed(i)]
-            editable = is_solution(slot) or (slot.cell_type == "code" and not is_locked(slot))
-            if changed and editable:
-                holders[n] = next((i for i in changed if i in anchors), changed[-1])
-                alike = len({self.cells[i].source.strip() for i in changed}) == 1
-                absorbed |= set(changed) if alike or slot.cell_type != "code" else {holders[n]}
-            if not self.copies[n] and slot.source.strip():
-                self.note("restored deleted cells", n)
-            elif changed and not editable and is_locked(slot):
-                self.note("restored edited cells", n)
-            elif len(self.copies[n]) > 1:
-                self.note("merged copies of cells", n)
-            elif anchors.isdisjoint(self.copies[n]) and self.copies[n]:
-                self.note("put moved cells back", n)
-
-        extras = self.place_extras(anchors, holders, absorbed)
-        strays = {
-            name
-            for i, cell in enumerate(self.cells)
-            if cell.kind == "code" and self.is_changed(i)
-            for name in names.defined(cell.source)
-            if i not in self.slot_of or name not in self.asked(self.slot_of[i])
-        }
-        rebuilt = Rebuilt(self.released)
-        for n in range(len(self.slots)):
-            placed = self.filled(n, holders.get(n))
-            if not placed.by_student and self.asked(n) & strays:
-                placed.code = ""  # the stub would overwrite an answer given with an earlier one
-            rebuilt.cells += [*map(self.extra, extras[n]), placed]
-        rebuilt.cells += map(self.extra, extras[len(self.slots)])
-        rebuilt.repairs = [f"{what}: {_listed(where)}" for what, where in self.repairs.items()]
-        return rebuilt
-
-    def place_extras(
-        self, anchors: set[int], holders: dict[int, int], absorbed: set[int]
-    ) -> dict[int, list[int]]:
-        """For each slot, the student's other cells that go before it."""
-        stops = {self.slot_of[i] for i in anchors} | holders.keys() | {len(self.slots)}
-        stops |= {n for n, slot in enumerate(self.slots) if is_test(slot)}
-        extras: dict[int, list[int]] = defaultdict(list)
-        pending: list[int] = []
-        position = min(stops)
-        for i in range(len(self.cells)):
-            slot = self.slot_of.get(i)
-            if slot is not None:  # an answer that goes back up takes its helpers with it
-                extras[min(slot, position) if holders.get(slot) == i else position] += pending
-                pending = []
-            if self.is_changed(i) and i not in absorbed:
-                is_edit = slot is not None and slot not in holders
-                (extras[slot] if is_edit and slot is not None else pending).append(i)
-            if i in anchors:
-                position = min(n for n in stops if n > self.slot_of[i])
-        extras[position] += pending
-        return extras
-
-    def filled(self, n: int, holder: int | None) -> Placed:
-        cell = copy.deepcopy(self.slots[n])
-        if holder is None:
-            origin = next((self.cells[i] for i in self.copies[n] if not self.is_changed(i)), None)
-            visible, cell.source = cell.source, self.released.full.get(grade_id(cell), cell.source)
-            return Placed(cell, visible, origin)
-        parts = [holder] if cell.cell_type == "code" else filter(self.is_changed, self.copies[n])
-        cell.source = "\n\n".join(dict.fromkeys(self.cells[i].source for i in parts))
-        return Placed(cell, self.own_code(holder), self.cells[holder], by_student=True)
-
-    def own_code(self, i: int) -> str:
-        """Of an edited locked cell only the additions run. The rest runs in the restored one."""
-        source = self.cells[i].source
-        return names.added(source, self.locked[i].source) if i in self.locked else source
-
-    def extra(self, i: int) -> Placed:
-        origin = self.cells[i]
-        cell = from_dict({"cell_type": origin.kind, "metadata": {}, "source": origin.source})
-        if origin.kind == "code":
-            cell.update(outputs=[], execution_count=None)
-        if self.released.notebook.nbformat_minor >= 5:
-            cell.id = f"own-cell-{i}"
-        return Placed(cell, self.own_code(i), origin, by_student=True)
+def _repairs(
+    match: Match, copies: list[list[int]], anchors: set[int], holders: dict[int, int]
+) -> list[str]:
+    found = defaultdict(list)
+    for n, slot in enumerate(match.slots):
+        if n in match.retyped:
+            repair = "found the answer in another cell"
+        elif not copies[n]:
+            repair = "restored deleted cells" if slot.source.strip() else ""
+        elif n not in holders and any(i in match.own for i in copies[n]):
+            repair = "restored edited cells" if is_locked(slot) else ""
+        elif len(copies[n]) > 1:
+            repair = "merged copies of cells"
+        else:
+            repair = "put moved cells back" if anchors.isdisjoint(copies[n]) else ""
+        found[repair].append(grade_id(slot) or f"cell {n + 1}")
+    return [f"{repair}: {_listed(where)}" for repair, where in found.items() if repair]
 
 
 def _listed(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
     return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")

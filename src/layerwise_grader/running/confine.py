@@ -12,9 +12,11 @@ from pathlib import Path
 MIN_LANDLOCK = 3  # Linux 6.2, the first to keep a readable file from being truncated
 MAX_FILE_SIZE = 256 * 2**20
 
-SYSTEM = """/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /usr/local/bin /usr/local/lib
-/etc/alternatives /etc/fonts /etc/ld.so.cache /etc/localtime /etc/mime.types /etc/os-release
-/dev/urandom /dev/zero /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu"""
+_IN_A_PREFIX = "bin lib lib64 share pyvenv.cfg"
+_GRADER = "lib/python*/*-packages/layerwise_grader"
+_SYSTEM = """/bin /lib /lib64 /etc/alternatives /etc/fonts /etc/ld.so.cache /etc/localtime
+/etc/mime.types /etc/os-release /dev/urandom /dev/zero /proc/cpuinfo /proc/meminfo /proc/stat
+/sys/devices/system/cpu"""
 
 # The network; leaving the process group, by which a run is ended; other processes' settings;
 # and the kernel's stores, which outlive a process or hold memory that is not counted as its own.
@@ -76,8 +78,12 @@ class Confinement:
         import landlockpy
         import seccompy
 
-        python = [sys.prefix, sys.base_prefix, *sys.path]
-        self.places = list(readable([*map(Path, SYSTEM.split() + python), *extra], secrets))
+        prefixes = [*map(Path, {sys.prefix, sys.base_prefix, "/usr", "/usr/local"})]
+        places = [prefix / name for prefix in prefixes for name in _IN_A_PREFIX.split()]
+        places += [*map(Path, _SYSTEM.split() + sys.path), *extra]
+        for prefix in prefixes:  # any other installation holds the solutions too
+            secrets = [*secrets, *(path.resolve() for path in prefix.glob(_GRADER))]
+        self.places = list(readable(places, secrets))
         refused = _REFUSED + (f" {_SIGNALS}" if landlockpy.abi_version() < 6 else "")
         datagrams = (1, seccompy.CmpOp.MASKED_EQ, socket.SOCK_DGRAM, socket.SOCK_DGRAM)
         rules = [

@@ -1,7 +1,7 @@
-"""Running a rebuilt notebook, so that an accident costs no more than the cell that it happens in.
+"""Running a hand-in, so that an accident costs no more than the cell that it happens in.
 
-When a kernel dies, a new one runs the notebook again and stops that cell short of the statement at
-fault. With isolated tests, hidden parts run last: nothing shown to the student can then hold them.
+When a kernel dies, a new one runs the notebook again, and stops that cell short of the statement at
+fault.
 """
 
 import math
@@ -12,38 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nbformat import NotebookNode
-
-from layerwise import diagnose
-from layerwise_grader import inert, names
-from layerwise_grader.assignment import grade_id, has_tag, is_test
-from layerwise_grader.rebuild import Placed, Rebuilt
+from layerwise_grader import inert
+from layerwise_grader.assignment import has_tag, is_test
+from layerwise_grader.rebuild import Rebuilt
 from layerwise_grader.running.nursery import Nursery, NurseryError
 from layerwise_grader.running.session import Died, Session
+from layerwise_grader.running.steps import Error, Plan, Step
 from layerwise_grader.settings import Grading
 
-MAX_OUTPUT = 20_000_000  # characters, for a notebook
-RERUNS = 3  # times the hand-in's limit, at which everything stops
+OVERTIME = 3  # times the hand-in's limit, at which even hidden tests and reruns stop
 OUT_OF_TIME = "the hand-in as a whole ran past its time limit before this could run"
-
-
-@dataclass
-class Error:
-    kind: str
-    message: str
-    cause: str = ""
-    line: int = 0
-
-
-@dataclass
-class Step:
-    index: int
-    placed: Placed
-    hidden: bool = False  # the second, whole run of an isolated test
-    outputs: list[NotebookNode] | None = None
-    error: Error | None = None
-    stop_at: float = math.inf  # how many of its statements are safe to run
-    accident: str = ""
 
 
 @dataclass
@@ -56,136 +34,57 @@ class Run:
     folder: Path
     course_files: Path
     spent: float = 0  # on running each cell once
-    spent_in_all: float = 0  # with hidden tests, and cells run again after a death
+    spent_in_all: float = 0
 
     def execute(self, rebuilt: Rebuilt) -> dict[str, str]:
         """Fill in the outputs of rebuilt's cells. Returns the cause of each failed test."""
-        self.released, self.output_size = rebuilt.released, 0
-        self.steps = {i: Step(i, rebuilt.cells[i]) for i in _worth_running(rebuilt.cells)}
-        hidden = {
-            i: Step(i, step.placed, hidden=True)
-            for i, step in self.steps.items()
-            if self.released.isolated and _has_hidden_part(step.placed)
-        }
-        while not self._attempt([*self.steps.values(), *hidden.values()]):
-            pass
-
-        causes = {}
-        for count, (i, step) in enumerate(self.steps.items(), 1):
-            cell = step.placed.cell
-            cell.execution_count, cell.outputs = count, step.outputs or []
-            if _has_hidden_part(step.placed):
-                shown = len(cell.outputs) if i in hidden else 0
-                if i in hidden and not step.error:
-                    step = hidden[i]
-                    shown = 0 if step.error else shown  # its tick would mislead
-                    visible = [o for o in cell.outputs[:shown] if o.output_type != "execute_result"]
-                    result = [o for o in step.outputs or [] if o.output_type != "stream"]
-                    cell.outputs, shown = visible + result, len(visible)
-                cell.metadata.layerwise = {"outputs_shown": shown}
-            if is_test(cell) and step.error:
-                causes[grade_id(cell)] = self._cause(step)
-        return causes
-
-    def _attempt(self, steps: list[Step]) -> bool:
-        """Run the steps in a new kernel. Returns whether it lived to the end."""
-        folder = self._copy(self.folder)
-        examiners = self._copy(self.course_files) if self.released.isolated else None
-        limit = self.settings.hand_in_timeout
-        with Session(self.nursery, self.settings.memory, folder, examiners) as session:
-            for step in steps:
-                if step.hidden and self.steps[step.index].error:
-                    continue
-                is_first_run = step.outputs is None and not step.hidden
-                left = RERUNS * limit - self.spent_in_all
-                left = min(left, limit - self.spent) if is_first_run else left
-                if left <= 0 and step.outputs is None:
-                    step.stop_at, step.accident = 0, OUT_OF_TIME
-                    self._record(step, [], None)
-                if left <= 0 or step.stop_at == 0:
-                    continue
-                session.begin(min(self.settings.cell_timeout, left), step.stop_at)
-                try:
-                    self._run(session, step)
-                except Died as death:
-                    step.stop_at = 0 if step.accident else max(0, session.statements - 1)
-                    step.accident, step.outputs = step.accident or str(death), None
-                    if self.released.isolated and is_test(step.placed.cell):
-                        step.stop_at = 0
-                    if step.stop_at == 0:
-                        self._record(step, [], None)
-                    break
-                finally:
-                    self.spent_in_all += (elapsed := session.elapsed())
-                    self.spent += elapsed * is_first_run
+        plan = Plan(rebuilt)
+        while True:
+            folder = self._copy(self.folder)
+            examiners = self._copy(self.course_files) if rebuilt.released.isolated else None
+            try:
+                with Session(self.nursery, self.settings.memory, folder, examiners) as session:
+                    for step in [*plan.cells.values(), *plan.hidden.values()]:
+                        if not (step.hidden and plan.cells[step.index].error):
+                            self._take(session, plan, step)
+            except Died:
+                shutil.rmtree(folder, ignore_errors=True)
             else:
                 self.folder = folder
-                return True
-        shutil.rmtree(folder, ignore_errors=True)
-        return False
+                return plan.finish()
 
-    def _run(self, session: Session, step: Step) -> None:
-        placed, student, examiner = step.placed, session.student, session.examiner
-        code, secret = placed.code, _has_hidden_part(placed)
-        if not placed.by_student and (step.hidden or not examiner):
-            code = code and placed.cell.source
-        printed = []
-        if is_test(placed.cell) and examiner:
-            for peer in (student, examiner):
-                session.ask(peer, "recall" if step.hidden else "remember", step.index)
-            reply = session.ask(examiner, "execute", code)
-            printed = session.ask(student, "take_outputs")
-        elif is_test(placed.cell):
-            asked = sorted(frozenset().union(*self.released.asked.values()))
-            reply = session.ask(student, "execute_test", code, secret, asked)
-        else:
-            is_helper = not (placed.by_student or examiner)
-            reply = session.ask(
-                student, "execute_helpers" if is_helper else "execute", code, secret
-            )
-            if examiner and has_tag(placed.cell, "setup"):
-                session.begin(self.settings.cell_timeout, math.inf)
-                if error := session.ask(examiner, "execute", code)["error"]:
-                    raise NurseryError(
-                        f"A setup cell fails with {error['kind']}: {error['message']}"
-                    )
-        try:
-            own = [] if step.hidden else inert.outputs(printed, results=False)
-            error = reply["error"] and Error(**inert.typed(reply["error"], Error))
-            self._record(step, own + inert.outputs(reply["outputs"]), error)
-        except (TypeError, LookupError, AttributeError):  # the student's code garbled the reply
-            raise session.death() from None
-
-    def _record(self, step: Step, outputs: list[NotebookNode], error: Error | None) -> None:
-        if step.outputs is not None:  # this was a replay
-            return
-        if step.accident:
-            error = Error("Stopped", step.accident, step.accident)
-            outputs = [*outputs, inert.error_output("Stopped", step.accident)]
-        if error and not any(output.output_type == "error" for output in outputs):
-            outputs.append(inert.error_output(error.kind, error.message))
-        if error:  # nbgrader would score a result that came before it
-            outputs = [output for output in outputs if output.output_type != "execute_result"]
-        self.output_size += len(repr(outputs))
-        if self.output_size > MAX_OUTPUT:
-            outputs = [output for output in outputs if len(repr(output)) < 5000][-3:]
-        step.outputs, step.error = outputs, error
-
-    def _cause(self, test: Step) -> str:
-        """Why a test failed, in words that give nothing hidden away."""
-        assert (error := test.error)
-        earlier = [step for i, step in self.steps.items() if i < test.index]
-        answer = next(
-            (s for s in reversed(earlier) if grade_id(s.placed.cell) in self.released.asked), None
+    def _take(self, session: Session, plan: Plan, step: Step) -> None:
+        """Run a step in the time that is left. If the kernel dies, note where to stop next time."""
+        limit, is_first_run = (
+            self.settings.hand_in_timeout,
+            step.outputs is None and not step.hidden,
         )
-        undefined = error.cause == diagnose.NOT_DEFINED or error.kind == "NameError"
-        if undefined and answer and answer.error:
-            error = answer.error
-        elif not error.cause and _first_hidden_line(test.placed) <= (error.line or math.inf):
-            return f"a hidden test fails with {error.kind}"
-        if error.kind == "NotImplementedError":
-            return diagnose.NOT_WRITTEN
-        return error.cause or f"{error.kind}: {error.message}".removesuffix(": ")
+        left = min(
+            OVERTIME * limit - self.spent_in_all, limit - self.spent if is_first_run else math.inf
+        )
+        if left <= 0 and step.outputs is None:
+            step.accident = step.accident or OUT_OF_TIME
+        if left <= 0 or step.stop_at == 0:
+            plan.record(step, [], None)
+            step.stop_at = 0
+            return
+        session.begin(min(self.settings.cell_timeout, left), step.stop_at)
+        try:
+            printed, reply = _run(session, plan, step)
+            try:
+                error = reply["error"] and Error(**inert.typed(reply["error"], Error))
+                outputs = inert.outputs(printed, results=False) + inert.outputs(reply["outputs"])
+            except (TypeError, LookupError, AttributeError):  # the student's code garbled the reply
+                raise session.death() from None
+            plan.record(step, outputs, error or None)
+        except Died as death:
+            give_up = step.accident or (session.examiner and is_test(step.placed.cell))
+            step.stop_at = 0 if give_up else max(0, session.statements - 1)
+            step.accident, step.outputs = step.accident or str(death), None
+            raise
+        finally:
+            self.spent_in_all += (elapsed := session.elapsed())
+            self.spent += elapsed if is_first_run else 0
 
     def _copy(self, folder: Path) -> Path:
         copy = Path(tempfile.mkdtemp(dir=self.scratch))
@@ -194,26 +93,21 @@ class Run:
         return copy
 
 
-def _has_hidden_part(placed: Placed) -> bool:
-    return is_test(placed.cell) and placed.code != placed.cell.source
-
-
-def _first_hidden_line(test: Placed) -> Any:
-    pairs = zip(test.cell.source.split("\n"), [*test.code.split("\n"), None], strict=False)
-    return next((n for n, (full, shown) in enumerate(pairs, 1) if full != shown), math.nan)
-
-
-def _worth_running(cells: list[Placed]) -> list[int]:
-    """All code but the figures and demos that nothing depends on."""
-    chosen, needed = [], frozenset[str]()
-    for i, placed in reversed(list(enumerate(cells))):
-        if placed.cell.cell_type != "code" or not (placed.code or is_test(placed.cell)):
-            continue
-        source = placed.code if placed.by_student else placed.cell.source
-        optional = has_tag(placed.cell, "live-figure", "demo") and not needed & names.defined(
-            source
-        )
-        if is_test(placed.cell) or not (optional or has_tag(placed.cell, "skip-execution")):
-            chosen.append(i)
-            needed = needed - names.defined(source) | names.needed(source)
-    return chosen[::-1]
+def _run(session: Session, plan: Plan, step: Step) -> tuple[Any, Any]:
+    """What the student's code printed for the examiner, and the reply of the kernel that ran it."""
+    cell, student, examiner = step.placed.cell, session.student, session.examiner
+    if examiner and is_test(cell):
+        for peer in (student, examiner):  # a hidden part sees the names as the visible part did
+            session.ask(peer, "recall" if step.hidden else "remember", step.index)
+        reply = session.ask(examiner, "execute", step.code)
+        printed = session.ask(student, "take_outputs")
+        return [] if step.hidden else printed, reply
+    if examiner and has_tag(cell, "setup"):
+        if error := session.ask(examiner, "execute", step.code)["error"]:
+            raise NurseryError(f"A setup cell fails with {error['kind']}: {error['message']}")
+        session.statements = 0
+    if is_test(cell):
+        asked = [name for names in plan.released.asked.values() for name in names]
+        return [], session.ask(student, "execute_test", step.code, step.has_hidden_part, asked)
+    is_helper = not (examiner or step.placed.by_student)
+    return [], session.ask(student, "execute_helpers" if is_helper else "execute", step.code)

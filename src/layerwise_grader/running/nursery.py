@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import shutil
 import socket
 import subprocess
@@ -10,6 +11,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import layerwise.figures
 from layerwise_grader.assignment import Released
 from layerwise_grader.errors import UserError
 from layerwise_grader.settings import Grading
@@ -42,7 +44,8 @@ class Nursery:
     def __init__(self, settings: Grading, secrets: list[Path], notebooks: list[Released]) -> None:
         instructors_code = "\n".join(released.code for released in notebooks)
         self.scratch = Path(tempfile.mkdtemp(prefix="layerwise-")).resolve()
-        imports = ["layerwise.lazy", "layerwise.live"]
+        figures = pkgutil.iter_modules(layerwise.figures.__path__, "layerwise.figures.")
+        imports = ["layerwise.lazy", *(module.name for module in figures)]
         imports += ["tensorflow", "keras"] * any(
             word in instructors_code for word in ("tf.", "tensorflow", "keras")
         )

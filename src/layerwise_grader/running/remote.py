@@ -112,7 +112,8 @@ class Peer:
             case ["pickle", data] if self.is_student:
                 return pickle.loads(data)
             case ["mine", int(number), str(name)]:
-                return Handle(self, number, name)
+                handle = Handle(self, number, name)
+                return _as_function(handle) if self.is_student else handle
             case ["yours", int(number)]:
                 return self.lent[number]
         raise ConnectionError("the other process sent something other than plain data")
@@ -154,6 +155,16 @@ class Handle:
         if not isinstance(array, np.ndarray):
             raise TypeError("the value is not an array of numbers")
         return array
+
+
+def _as_function(handle: Handle) -> Callable[..., Any]:
+    """A test lends only functions, and the student's code may expect a real one."""
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return handle(*args, **kwargs)
+
+    function.__name__ = handle.__name__
+    return function
 
 
 def _call(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Any]:
