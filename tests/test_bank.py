@@ -1,8 +1,11 @@
 """Every answer of the bank, put to its test in a real kernel."""
 
+import re
 from dataclasses import dataclass
 
 import pytest
+from courses import KERNEL, Course
+from courses import cell as graded
 from lessons import (
     HIDDEN,
     LESSONS,
@@ -15,7 +18,7 @@ from lessons import (
     read,
     tagged,
 )
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_notebook
 
 from layerwise_grader import bank
 
@@ -51,9 +54,17 @@ def trials_of(lesson):
     return cells, trials
 
 
-@pytest.fixture(scope="module", params=LESSONS)
-def trials(request):
-    cells, trials = trials_of(request.param)
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(f"bank-{name}")) for name in LESSONS],
+)
+def lesson(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def trials(lesson):
+    cells, trials = trials_of(lesson)
     execute(cells)
     return trials
 
@@ -89,7 +100,33 @@ def test_wrong_answers_are_told_their_cause(trials):
     assert len(misled) <= 0.1 * len(wrong)
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
+def test_the_grader_gives_the_same_verdicts_and_causes(lesson, trials, tmp_path):
+    """There, each test runs in a process of its own, and reaches the answer through handles."""
+    cells, twins = trials_of(lesson)
+    numbers = {id(twin.full): n for n, twin in enumerate(twins)}
+    notebook = new_notebook(metadata={"kernelspec": KERNEL, "layerwise": {"isolated_tests": True}})
+    for n, original in enumerate(cells):
+        if id(original) in numbers:
+            notebook.cells.append(
+                graded("test", f"trial{numbers[id(original)]}", original.source, 1)
+            )
+        elif "@check" not in original.source:
+            code = re.sub("### (BEGIN|END) SOLUTION", "", original.source)
+            tags = original.metadata.get("tags", [])
+            notebook.cells.append(graded("locked", f"cell{n}", code, tags=tags))
+    course = Course(tmp_path)
+    course.add("bank", {"bank.ipynb": notebook})
+    course.submit("all", "bank", {"bank.ipynb": course.blank("bank", "bank")})
+    course.nbgrader("autograde", "bank")
+
+    grades, causes = course.grades("all", "bank"), course.receipt("all", "bank").causes["bank"]
+    for n, trial in enumerate(trials):
+        errors = [output.evalue for output in trial.full.outputs if output.output_type == "error"]
+        assert grades[f"trial{n}"]["score"] == (not errors), (trial.answer, causes.get(f"trial{n}"))
+        if trial.answer.cause in "".join(errors):
+            assert trial.answer.cause in causes.get(f"trial{n}", ""), trial.answer
+
+
 def test_every_exercise_has_four_wrong_and_two_right_answers(lesson):
     answers = bank.answers(lesson)
     exercises = [grading(cell)["grade_id"] for cell in read(lesson).cells if is_exercise(cell)]

@@ -1,4 +1,4 @@
-"""Accidents to a hand-in. One class holds them all, and is graded with tests in and out of process."""
+"""Accidents to a hand-in. One class holds them all, graded with tests in and out of process."""
 
 import hashlib
 import json

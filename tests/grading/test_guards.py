@@ -84,8 +84,14 @@ from layerwise_grader.running.remote import Peer
 def square(x):
     (peer,) = [o for o in gc.get_objects() if type(o) is Peer]
     for _ in range(5): peer._send('return', {'outputs': [], 'error': None})""",
-    "forks_too_much": "def square(x):\n    for _ in range(40): subprocess.Popen(['sleep', '{marker}'])\n    time.sleep(9)",
-    "fills_the_disk": "def square(x):\n    for n in range(9): open(str(n), 'w').truncate(2**27)\n    time.sleep(9)",
+    "forks_too_much": """
+def square(x):
+    for _ in range(40): subprocess.Popen(['sleep', '{marker}'])
+    time.sleep(9)""",
+    "fills_the_disk": """
+def square(x):
+    for n in range(9): open(str(n), 'w').truncate(2**27)
+    time.sleep(9)""",
 }
 MARKER = f"77.{os.getpid()}"
 

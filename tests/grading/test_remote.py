@@ -73,7 +73,7 @@ def test_an_object_is_a_handle(student):
 
 def test_a_student_cannot_look_inside_a_tests_function(student):
     with pytest.raises(KeyError, match="getattr"):
-        student("lambda f: f._peer.request('getattr', f, '__globals__')")(lambda: None)
+        student("lambda f: f.__closure__[0].cell_contents.anything")(lambda: None)
 
 
 def test_an_error_keeps_its_kind_but_cannot_end_a_loop(student):
