@@ -122,6 +122,25 @@ def test_a_modified_argument_fails_and_the_original_is_safe(change):
     assert np.array_equal(W, [M, M])
 
 
+@pytest.mark.parametrize(
+    ("body", "unused"),
+    [
+        ("return A + M", "`b`"),
+        ("return A + B", "`b`"),
+        ("return 0", "`A`, `b`"),
+        ("return A - b", None),
+        ("return [row - b for row in A]", None),
+        ("return (lambda: A - b)()", None),
+        ("raise NotImplementedError()", None),
+    ],
+)
+def test_a_failure_names_the_arguments_that_are_never_used(body, unused):
+    exec(f"def add(A, b): {body}", names := {"M": M})
+    with pytest.raises(CheckFailed) as failed:
+        call(names["add"], M, 1).should_be(M + 1)
+    assert failed.value.facts.get("never used") == unused
+
+
 def test_an_argument_that_is_put_back_is_not_modified():
     def nudge_and_restore(x):
         x += 0.3

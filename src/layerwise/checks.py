@@ -1,5 +1,6 @@
 """Checks that say why an answer is wrong. docs/authoring.md shows how a test cell uses them."""
 
+import inspect
 import linecache
 import sys
 import textwrap
@@ -125,9 +126,12 @@ def call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Result:
         returned = function(*own_args, **own_kwargs)
         if isinstance(returned, Iterator):
             returned = drained(returned)
-    except (Exception, SystemExit) as error:
+    except NotImplementedError as error:
         return Result(facts, error=error)
-    return Result(facts, returned, modified=not same((own_args, own_kwargs), (args, kwargs)))
+    except (Exception, SystemExit) as error:
+        return Result(facts | _unused_facts(function), error=error)
+    modified = not same((own_args, own_kwargs), (args, kwargs))
+    return Result(facts | _unused_facts(function), returned, modified=modified)
 
 
 def answer(name: str, value: Any) -> Result:
@@ -195,6 +199,13 @@ def _error_facts(error: BaseException) -> dict[str, str]:
     message = f"{type(error).__name__}: {str(error).strip()[:400]}".removesuffix(": ")
     facts = {"raised": _wrapped(message)}
     return facts | ({"at": line} if (line := student_line(error)) else {})
+
+
+def _unused_facts(function: Callable[..., Any]) -> dict[str, str]:
+    if not inspect.isfunction(function) or "<" in function.__qualname__:  # a test's own helper
+        return {}
+    unused = ", ".join(f"`{name}`" for name in diagnose.unused_arguments(function.__code__))
+    return {"never used": unused} if unused else {}
 
 
 def _is_stub(failure: CheckFailed, exercise: str) -> bool:

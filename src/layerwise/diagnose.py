@@ -4,9 +4,12 @@ A cause never quotes a value. It can then be shown for a hidden test, and counte
 """
 
 import builtins
+import dis
 import inspect
 import re
 from collections.abc import Callable
+from functools import cache
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -87,6 +90,16 @@ def error_cause(error: BaseException) -> str:
     return f"the code raises {kind.__name__}"
 
 
+@cache
+def unused_arguments(code: CodeType) -> tuple[str, ...]:
+    """The arguments that code never mentions: a sign of a notebook's variable used instead."""
+    mentioned: set[str] = set()
+    for step in dis.get_instructions(code):
+        if step.opcode in dis.haslocal + dis.hasfree:
+            mentioned.update(step.argval if isinstance(step.argval, tuple) else [step.argval])
+    return tuple(name for name in code.co_varnames[: code.co_argcount] if name not in mentioned)
+
+
 def form_cause(got: object) -> str:
     """Why something is not numbers."""
     if isinstance(got, str):
@@ -100,7 +113,10 @@ def shape_cause(got: tuple[int, ...], expected: tuple[int, ...]) -> str:
     if got == expected[::-1]:
         return "the result is transposed: its rows and columns are swapped"
     if not expected:
-        return "wrong shape: one number is expected, so reduce the array with a sum or a mean"
+        return (
+            "wrong shape: one number is expected, so reduce the array with `np.sum` or `np.mean` "
+            "(Python's `sum` removes only one axis)"
+        )
     if not got:
         return "wrong shape: the result is one number, not an array: check `axis`"
     if [n for n in got if n != 1] == [n for n in expected if n != 1]:
