@@ -61,10 +61,13 @@ def explore_forward_pass(h: Function) -> None:
     live = LiveFigure(
         "The 2-3-1 network at work",
         "Drag the dot across a dashed line, and watch a hidden unit switch on or off. "
-        "Then move that line with the slider.",
+        "Then change a bias: which line moves?",
+        size=(7.6, 3.8),
     )
     left, right = live.figure.subplots(1, 2, width_ratios=[3, 2])
     diagram = NetworkDiagram(left, scale=3, number_format="{:g}")
+    captions = ["input", "hidden", "output"]
+    diagram.draw([2, 3, 1], None, *two_three_one(), captions)  # to look at until h is written
     reach, side = 2.5, 61
     axis = np.linspace(-reach, reach, side)
     grid = np.dstack(np.meshgrid(axis, axis)).reshape(-1, 2)
@@ -73,7 +76,7 @@ def explore_forward_pass(h: Function) -> None:
     right.set(xlim=extent[:2], ylim=extent[2:], xlabel="$x_1$", ylabel="$x_2$")
     right.set_title("output: blue above 0, orange below", fontsize=10)
     hinges = [right.plot([], [], "--", color=INK, lw=1)[0] for _ in range(3)]
-    (dot,) = right.plot([], [], "o", color=INK, mec="white", ms=10, clip_on=False)
+    (dot,) = right.plot([], [], "o", color=INK, mec="white", ms=10, clip_on=False, in_layout=False)
     x1, x2 = slider("x₁", -reach, reach, 1, 0.1), slider("x₂", -reach, reach, 2, 0.1)
 
     def draw(x1: float, x2: float, bias: float) -> None:
@@ -84,7 +87,7 @@ def explore_forward_pass(h: Function) -> None:
         # An output layer that copies its inputs makes h reveal the hidden activations.
         hidden = ask(h, X[-1:], [W[0], np.eye(3)], [b[0], np.zeros(3)], shape=(1, 3))
         units = [values.round(2) for values in (X[-1], hidden, outputs[-1])]
-        diagram.draw([2, 3, 1], units, W, b, ["input", "hidden", "output"])
+        diagram.draw([2, 3, 1], units, W, b, captions)
         surface.set_data(outputs[:-1].reshape(side, side))
         for hinge, (w1, w2), offset in zip(hinges, W[0].T, b[0], strict=True):
             hinge.set_data(axis, -(w1 * axis + offset) / w2)
@@ -112,7 +115,7 @@ def show_xor_outputs(h: Function, W: Sequence[np.ndarray], b: Sequence[np.ndarra
 
 
 def show_digit_row(images: np.ndarray, captions: Sequence[object]) -> None:
-    """Images (N, 28, 28) side by side, each under its caption."""
+    """Images (N, height, width) side by side, each under its caption."""
     _, axes = plt.subplots(1, len(images), figsize=(len(images) * 1.15, 1.2), squeeze=False)
     for ax, image, caption in zip(axes[0], images, captions, strict=True):
         ax.imshow(image)

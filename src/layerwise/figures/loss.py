@@ -73,7 +73,7 @@ def explore_weight_decay(squared_loss: Function, weight_penalty: Function) -> No
     (penalty_curve,) = left.plot([], [], color=ORANGE, label="penalty")
     (sum_curve,) = left.plot([], [], color=INK, label="sum")
     (lowest,) = left.plot([], [], "o", color=GREEN, markersize=8)
-    left.legend(loc="upper center", ncols=3, columnspacing=1, handlelength=1.2, framealpha=1)
+    left.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, borderpad=0, frameon=False)
     right.plot(_X, _Y, "o", color=INK)
     (line,) = right.plot([], [], color=GREEN)
 
@@ -105,15 +105,15 @@ def compare_losses(squared_loss: Function, cross_entropy: Function, sigmoid: Fun
         "The label is 1. Slide z to the left, where the neuron is sure and wrong, and compare the "
         "slopes.",
     )
-    logits = np.linspace(-8, 8, 161)
+    logits = np.linspace(-6, 6, 121)
     losses = {
         "squared loss": lambda z: _number(squared_loss, ask(sigmoid, z), np.ones((1, 1))),
         "cross-entropy": lambda z: _number(cross_entropy, np.hstack([[[0]], z]), np.array([1])),
     }
     panels = []
-    for ax, name, top in zip(live.figure.subplots(1, 2), losses, (0.6, 8.5), strict=True):
-        ax.set(xlim=(-8, 8), ylim=(-0.05 * top, top), xlabel="logit $z$", ylabel=name)
-        ax.set_xticks(range(-8, 9, 4))
+    for ax, name in zip(live.figure.subplots(1, 2), losses, strict=True):
+        # On scales of their own, the gentler tangent would often look the steeper.
+        ax.set(xlim=(-6, 6), ylim=(-0.3, 5.5), xlabel="logit $z$", ylabel=name)
         (curve,) = ax.plot([], [], color=BLUE)
         (tangent,) = ax.plot([], [], "-o", color=RED, markevery=[1])
         panels.append((name, ax, curve, tangent))
@@ -129,9 +129,9 @@ def compare_losses(squared_loss: Function, cross_entropy: Function, sigmoid: Fun
             slope = np.gradient(values, logits)[at]
             curve.set_data(logits, values)
             tangent.set_data(z + reach, values[at] + slope * reach)
-            ax.set_title(f"loss {values[at]:.3f}, slope {slope:.3f}")
+            ax.set_title(f"loss {values[at]:.3f}, slope {slope:.3f}".replace("-", "−"))
 
-    live.show(draw, z=slider("z", -7, 7, -1, 0.1))
+    live.show(draw, z=slider("z", -5, 5, -1, 0.1))
 
 
 def descend_contours(loss: Function, numerical_gradient: Function, descent_step: Function) -> None:
