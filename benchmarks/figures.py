@@ -49,7 +49,7 @@ def report(clock=time.perf_counter):
     """Runs in the lesson's kernel. Prints the median of each figure's slowest control."""
     from layerwise.live import LiveFigure
 
-    for title, figure in LiveFigure.showing.items():
+    for title, figure in list(LiveFigure.showing.items()):
         medians = []
         for action in actions(figure, np.random.default_rng(0)):
             times = []
@@ -58,6 +58,7 @@ def report(clock=time.perf_counter):
                 action()
                 times.append(clock() - start)
             medians.append(statistics.median(times))
+        figure.close()  # or a Playground would play on
         print(f"| {title} | {1000 * max(medians):.0f} ms |", figure.waiting)
 
 

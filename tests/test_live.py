@@ -5,7 +5,7 @@ import io
 import ipywidgets
 import numpy as np
 import pytest
-from matplotlib.image import imread
+from PIL import Image
 
 from layerwise.live import LiveFigure, ask, slider
 
@@ -18,7 +18,7 @@ def show(monkeypatch):
 
     def show(f):
         live, frames = LiveFigure("A dot", "Drag it."), []
-        monkeypatch.setattr(live.canvas, "send_binary", lambda png: frames.append(pixels(png)))
+        monkeypatch.setattr(live.canvas, "send_binary", lambda data: frames.append(pixels(data)))
         ax = live.figure.add_subplot(xlim=(0, 1), ylim=(0, 1), title="A dot on an image")
         ax.imshow([[0, 1]], extent=(0, 1, 0, 1), aspect="auto")
         (dot,) = ax.plot([], [], "o")
@@ -35,8 +35,8 @@ def show(monkeypatch):
     LiveFigure.showing["A dot"].close()
 
 
-def pixels(png):
-    return imread(io.BytesIO(png))
+def pixels(frame):
+    return np.asarray(Image.open(io.BytesIO(frame)), dtype=int)
 
 
 def test_each_frame_is_the_whole_picture_as_matplotlib_would_draw_it(show):
@@ -46,8 +46,16 @@ def test_each_frame_is_the_whole_picture_as_matplotlib_would_draw_it(show):
     live.canvas.draw()
     before, quick, full = frames
     assert not np.array_equal(before, quick)
-    assert (quick[..., 3] == 1).all()
+    assert quick.shape == (340, 760, 3)  # opaque, so nothing shows through from the last frame
     assert np.count_nonzero((quick != full).any(axis=-1)) < 50  # where ticks meet the frame
+
+
+def test_a_dense_screen_gets_every_pixel_almost_exactly(show):
+    live, frames = show(abs)
+    live.canvas.handle_event({"type": "set_device_pixel_ratio", "device_pixel_ratio": 2})
+    live.controls["x"].value = 0.4
+    assert frames[-1].shape == (680, 1520, 3)
+    assert np.abs(frames[-1] - np.asarray(live.canvas.buffer_rgba())[..., :3]).max() < 32
 
 
 def test_a_click_that_moves_two_sliders_costs_one_frame(show):

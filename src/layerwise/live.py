@@ -15,8 +15,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from PIL import Image
 
 from layerwise import diagnose
 from layerwise.checks import quietly
@@ -76,9 +76,11 @@ class _WholeFrameCanvas(Canvas):
 
     def get_diff_image(self) -> bytes:
         frame = io.BytesIO()
-        imsave(
-            frame, self.get_renderer().buffer_rgba(), format="png", pil_kwargs={"compress_level": 1}
-        )
+        picture = Image.fromarray(np.asarray(self.buffer_rgba())).convert("RGB")
+        if self.device_pixel_ratio >= 2:  # JPEG is four times as fast, and here its flaws are tiny
+            picture.save(frame, "jpeg", quality=95, subsampling=0)
+        else:
+            picture.save(frame, "png", compress_level=1)
         return frame.getvalue()
 
 

@@ -32,6 +32,7 @@ class NeuronMaps:
         ax.add_collection(self.edges)
         # One image holds all the neurons, since Matplotlib takes a millisecond for each image.
         self.mosaic = ax.imshow([[0]], extent=(0, WIDTH, 0, HEIGHT), origin="lower", zorder=2)
+        self.mosaic.set_interpolation("nearest")
         self.frame = Rectangle((0, 0), TILE + 2, TILE + 2, fill=False, ec=INK, lw=1.5, zorder=3)
         ax.add_patch(self.frame)
         for x, name in [(30, "input"), (WIDTH / 2, "hidden layers"), (WIDTH - 30, "output")]:
@@ -46,7 +47,7 @@ class NeuronMaps:
         self.enlarged = self.zoom.imshow(
             [[0]], SIGNED, vmin=-2, vmax=2, extent=(-REACH, REACH) * 2, origin="lower"
         )
-        self.enlarged.set_interpolation("bilinear")
+        self.enlarged.set(interpolation="bilinear", interpolation_stage="rgba")
         self.points = [
             self.zoom.plot([], [], marker, color=colour, mec="w", mew=0.5, ms=4)[0]
             for marker, colour in [("s", ORANGE), ("o", BLUE)]
