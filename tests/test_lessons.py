@@ -30,6 +30,12 @@ gc.collect()
 figures = sum(type(thing) is matplotlib.figure.Figure for thing in gc.get_objects())
 print(figures, len(ipywidgets.widgets.widget._instances))
 """
+# The cell that prints a lesson's accuracy on the test digits, and the least percentage allowed.
+ACCURACIES = {
+    "03_forward_pass": ("test_set", 98),
+    "06_training": ("test-once", 97),
+    "08_keras": ("final", 98),
+}
 
 
 def functions(source):
@@ -72,7 +78,7 @@ def test_given_functions_are_the_earlier_solutions(lesson):
             assert given == {name: solutions.get(name) for name in given}
 
 
-def test_solved_lesson_runs_cleanly_and_its_figures_do_not_leak(lesson):
+def test_solved_lesson_runs_cleanly_reads_digits_and_leaks_no_figure(lesson):
     cells = [cell for cell in read(lesson).cells if cell.cell_type == "code"]
     figures = [cell for cell in cells if tagged(cell, "live-figure")]
     again = [cell.source for cell in figures]
@@ -85,6 +91,11 @@ def test_solved_lesson_runs_cleanly_and_its_figures_do_not_leak(lesson):
     assert printed(waiting).splitlines() == ["drawn"] * len(figures)
     assert all("image/png" in cell.outputs[-1].data for cell in figures)
     assert printed(after) == printed(before) != ""
+    if lesson in ACCURACIES:
+        name, least = ACCURACIES[lesson]
+        (report,) = (printed(cell) for cell in cells if cell.id == name)
+        (percentage,) = re.findall(r"([\d.]+)%", report)
+        assert float(percentage) >= least, report
 
 
 def test_untouched_lesson_fails_every_test_and_no_figure(lesson):
