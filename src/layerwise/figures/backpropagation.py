@@ -68,7 +68,7 @@ def explore_chain_rule(loss: Function, activations: Mapping[str, Activation]) ->
         factors = f"slope {a - target:.2f} × {steepness:.3f} × {x:g} = {product:.3f}"
         right.set_title(factors.replace("-", "−"))
 
-    live.show(draw, name=_choice("f", list(activations)), w=slider("w", -2, 3, 0.5))
+    live.show(draw, name=_choice("f", list(activations)), w=slider("w", -2, 1.5, 0.5))
 
 
 def plot_small_network(units: Arrays, W: Arrays, b: Arrays) -> None:
@@ -202,7 +202,8 @@ def explore_step_size(gradient_error: Function, activations: Mapping[str, Activa
 
 
 def _choice(label: str, options: Sequence[str]) -> widgets.Dropdown:
-    return widgets.Dropdown(options=options, description=label)
+    layout = {"width": "220px", "margin": "2px 30px 2px 2px"}
+    return widgets.Dropdown(options=options, description=label, layout=layout)
 
 
 def _curve_with_tangent(ax: Axes, reach: float) -> Function:

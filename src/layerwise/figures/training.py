@@ -135,7 +135,8 @@ def race_optimisers(momentum_step: Function, adam_step: Function) -> None:
             for t in range(1, n_steps + 1):
                 w, *memory = step(path[-1], t, *memory)
                 path.append(w)
-            trail.set_data(*np.transpose(path))
+            # The swings of a racer that has left the valley would paint over the whole picture.
+            trail.set_data(*np.ma.masked_where(np.abs(path) > (10, 2), path).T)
             curve.set_data(range(len(path)), np.square(path) @ curvature / 2)
 
     def move_start(x: float, y: float, is_press: bool) -> None:
