@@ -43,6 +43,7 @@ def show_opinions(images: np.ndarray, P: np.ndarray) -> None:
         top.set_axis_off()
         bottom.bar(range(10), p)
         bottom.set(ylim=(0, 1), xticks=range(10), xlabel="class")
+        bottom.tick_params(labelsize=8)
     axes[1, 0].set_ylabel("probability")
     show_plot()
 
@@ -67,7 +68,7 @@ def explore_sizes(count_parameters: Function) -> None:
             count = ask(count_parameters, sizes[l : l + 2], shape=()) if l <= depth else 0
             bar.set_height(count / total)
         diagram.draw(sizes, captions=[str(size) for size in sizes])
-        left.set_title(f"L = {depth + 1}:  {total:,.0f} parameters", y=1)
+        left.set_title(f"L = {depth + 1}:  {total:,.0f} parameters")
 
     live.show(
         draw,
@@ -115,7 +116,8 @@ def fit_hinges(hinges: Function) -> None:
         goal.set_data(x, TARGETS[target](x))
         fit.set_data(x, y)
         dots.set_data(corners, heights)
-        left.set_title(f"largest gap: {np.abs(y - TARGETS[target](x)).max():.2f}", y=1)
+        right.set_title(f"c = {heights[0]:.2f}")
+        left.set_title(f"largest gap: {np.abs(y - TARGETS[target](x)).max():.2f}")
 
     live.on_pointer(left, drag)
     live.show(
@@ -147,7 +149,7 @@ def explore_softmax(softmax: Function, predict: Function) -> None:
             logit_bars[j].set_height(z)
             probability_bars[j].set(height=p, color=BLUE if j == chosen else SKY)
             numbers[j].set(text=f"{p:.2f}", y=p + 0.02)
-        right.set_title(f"prediction: class {chosen:.0f}", y=1)
+        right.set_title(f"prediction: class {chosen:.0f}")
 
     live.show(
         draw,
@@ -155,5 +157,5 @@ def explore_softmax(softmax: Function, predict: Function) -> None:
         shift=slider("add to all", -3, 3, 0, 0.1),
         z1=slider("logit z₁", -4, 4, 1, 0.1),
         T=slider("temperature T", 0.1, 5, 1, 0.1),
-        z2=slider("logit z₂", -4, 4, -1, 0.1),
+        z2=slider("logit z₂", -4, 4, -0.5, 0.1),
     )

@@ -11,7 +11,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from layerwise.data import load_mnist
 from layerwise.live import LiveFigure, ask, slider
-from layerwise.style import BLUE, GREEN, GREY, INK, ORANGE, RED, SIGNED, show_plot
+from layerwise.style import BLUE, GREEN, GREY, INK, ORANGE, SIGNED, show_plot
 
 __all__ = [
     "binary_inputs",
@@ -26,7 +26,7 @@ __all__ = [
 Function = Callable[..., Any]
 
 GATES = {"OR": [0, 1, 1, 1], "AND": [0, 0, 0, 1], "NAND": [1, 1, 1, 0], "XOR": [0, 1, 1, 0]}
-RING: dict[str, Any] = {"ls": "", "marker": "o", "mfc": "none", "mec": RED, "mew": 1.5}
+RING: dict[str, Any] = {"ls": "", "marker": "o", "mfc": "none", "mec": INK, "mew": 1}
 
 
 def binary_inputs(d: int) -> np.ndarray:
@@ -59,7 +59,8 @@ def draw_neuron() -> None:
         x, y = 0.6 * tail + 0.4 * head
         ax.text(x, y + 0.12, label, size=12, ha="center")
 
-    total, activation = node(3, 0, "$z$", "weighted sum", BLUE), node(5, 0, "$f$", "activation")
+    total = node(3, 0, "$z$", "weighted sum", BLUE)
+    activation = node(5, 0, "$f$", "activation function")
     for i, y in enumerate([1, 0, -1], 1):
         arrow(node(0, y, f"$x_{i}$", "inputs" if i == 1 else ""), total, f"$w_{i}$")
     arrow(ax.text(3, -1.25, "bias $b$", size=12, ha="center", va="bottom"), total)
@@ -72,7 +73,7 @@ def drag_boundary(weighted_sum: Function) -> None:
     live = LiveFigure(
         "Separate the zeros from the ones",
         "Drag the square to move the boundary, and the tip of the arrow to change the weights. "
-        "Red rings mark mistakes: how few can you leave?",
+        "Rings mark mistakes: how few can you leave?",
         size=(7.6, 3.9),
     )
     ax = live.figure.add_subplot(xlim=(0, 2.4), ylim=(-0.15, 1.05), aspect="equal")
@@ -109,7 +110,7 @@ def drag_boundary(weighted_sum: Function) -> None:
         square.set_data(*base[:, None])
         arrow.set_positions(tuple(base), tuple(base + w))
         ax.set_title(
-            f"w = ({w[0]:.2f}, {w[1]:.2f}),  b = {b:.2f}:  {wrong.sum()} of {len(y)} wrong", y=1
+            f"w = ({w[0]:.2f}, {w[1]:.2f}),  b = {b:.2f}:  {wrong.sum()} of {len(y)} wrong"
         )
 
     live.on_pointer(ax, drag)
@@ -119,8 +120,8 @@ def drag_boundary(weighted_sum: Function) -> None:
 def gate_puzzle(weighted_sum: Function) -> None:
     live = LiveFigure(
         "Build a logic gate",
-        "Put the blue triangles on the blue side, and the orange discs on the other. "
-        "Solve the gates in order, and do not spend too long on the last.",
+        "The neuron fires on the blue side. Move the line until the triangles (output 1) are on "
+        "that side and the discs (output 0) are not. Do not spend too long on the last gate.",
     )
     ax = live.figure.add_subplot(xlim=(-1, 2), ylim=(-0.4, 1.4), aspect="equal")
     ax.set(xlabel="$x_1$", ylabel="$x_2$", xticks=[0, 1], yticks=[0, 1])
@@ -137,7 +138,7 @@ def gate_puzzle(weighted_sum: Function) -> None:
         wrong = (ask(weighted_sum, X, w, b, shape=y.shape).round(9) > 0) != y
         for marks, chosen in [(silent, y == 0), (firing, y == 1), (mistakes, wrong)]:
             marks.set_data(*X[chosen].T)
-        ax.set_title(f"{gate}: {4 - wrong.sum()} of 4 right" + ", solved!" * (not wrong.any()), y=1)
+        ax.set_title(f"{gate}: {4 - wrong.sum()} of 4 right" + ", solved!" * (not wrong.any()))
 
     live.show(
         draw,
@@ -186,28 +187,29 @@ def explore_digit_pairs(halfway_neuron: Function, weighted_sum: Function) -> Non
     )
     left, right = live.figure.subplots(1, 2, width_ratios=[1, 1.7])
     weights = left.imshow(np.zeros((28, 28)), cmap=SIGNED, vmin=-1, vmax=1)
-    left.set(xlabel="column", ylabel="row")
-    left.set_title("the weights, as an image", y=1)
-    right.set(xlim=(-2.5, 2.5), ylim=(0, 130), ylabel="number of digits")
+    left.set(title="the weights, as an image", xlabel="column", ylabel="row")
+    right.set(xlim=(-3, 3), ylim=(0, 1.4), yticks=[], ylabel="number of digits")
     right.set_xlabel("$z$, as a multiple of its average size")
     right.axvline(0, color=INK, lw=1)
-    edges = np.linspace(-2.5, 2.5, 41)
+    edges = np.linspace(-3, 3, 41)
     bars = [right.stairs(np.zeros(40), edges, fill=True, alpha=0.7, fc=c) for c in (ORANGE, BLUE)]
+    right.legend(bars, ["class 0", "class 1"], loc="upper left")
     images, labels = load_mnist("train", 7000)
     digits = [np.array([im.ravel() for im in images[labels == k][:600]], float) for k in range(10)]
 
     def draw(first: int, second: int) -> None:
         if first == second:
-            right.set_title("choose two different digits", y=1)
+            right.set_title("choose two different digits")
             return
         w, b = ask(halfway_neuron, digits[first][:300], digits[second][:300])
         z = np.array(
             [ask(weighted_sum, digits[k][300:], w, b, shape=(300,)) for k in (first, second)]
         )
         weights.set_data(np.reshape(w, (28, 28)) / np.abs(w).max())
-        for bar, values in zip(bars, z / np.abs(z).mean(), strict=True):
-            bar.set_data(np.histogram(values.clip(-2.5, 2.5), edges)[0])
-        right.set_title(f"{np.mean((z > 0) == [[0], [1]]):.1%} right on 600 other digits", y=1)
+        counts = np.array([np.histogram(row, edges)[0] for row in z / np.abs(z).mean()])
+        for bar, heights in zip(bars, counts / counts.max(), strict=True):
+            bar.set_data(heights)
+        right.set_title(f"{np.mean((z > 0) == [[0], [1]]):.1%} right on 600 other digits")
 
     live.show(
         draw,
