@@ -59,11 +59,11 @@ def draw_neuron() -> None:
         x, y = 0.6 * tail + 0.4 * head
         ax.text(x, y + 0.12, label, size=12, ha="center")
 
-    total = node(3, 0, "$z$", "weighted sum", BLUE)
+    total = node(2.6, 0, "$z$", "weighted sum", BLUE)
     activation = node(5, 0, "$f$", "activation function")
     for i, y in enumerate([1, 0, -1], 1):
         arrow(node(0, y, f"$x_{i}$", "inputs" if i == 1 else ""), total, f"$w_{i}$")
-    arrow(ax.text(3, -1.25, "bias $b$", size=12, ha="center", va="bottom"), total)
+    arrow(ax.text(2.6, -1.25, "bias $b$", size=12, ha="center", va="bottom"), total)
     arrow(total, activation)
     arrow(activation, node(7, 0, "$a$", "output", GREEN))
     show_plot()
