@@ -56,7 +56,7 @@ def ask(function: Callable[..., Any], *args: Any, shape: tuple[int, ...] | None 
             problem = "its result holds NaN or infinity"
         else:
             return array
-    raise Waiting(f"Waiting for `{name_of(function)}`, then for this cell to run again: {problem}.")
+    raise Waiting(f"Waiting for `{name_of(function)}` ({problem}). Then run this cell again.")
 
 
 def slider(
