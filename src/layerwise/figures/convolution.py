@@ -145,7 +145,7 @@ class _NumberGrid:
     """A small matrix, each entry written on a square of its colour."""
 
     def __init__(self, ax: Axes, title: str, values: np.ndarray, limit: float) -> None:
-        ax.set_title(title, y=1)
+        ax.set_title(title)
         ax.set_aspect("equal")
         ax.set_axis_off()
         ax.invert_yaxis()
@@ -177,7 +177,7 @@ def _load_model(path: str) -> Any:
 
 
 def _picture(ax: Axes, title: str, signed: bool = False) -> AxesImage:
-    ax.set_title(title, y=1)
+    ax.set_title(title)
     ax.set_axis_off()
     _frame(ax, "lightgrey", 1).set_bounds(-0.5, -0.5, 28, 28)
     colours = SIGNED if signed else None
@@ -198,7 +198,7 @@ def _paired_bars(
     ax: Axes, names: Sequence[str], quantity: str, limits: tuple[float, float]
 ) -> Callable[..., None]:
     """Two bars for each of the ten classes. Returns a function that sets their heights."""
-    ax.set_title(" ", y=1)
+    ax.set_title(" ")
     ax.set(xlabel="class", xticks=range(10), ylabel=quantity, ylim=limits)
     series = [
         ax.bar(np.arange(10) + offset, 0, width=0.4, color=colour, label=name)

@@ -49,13 +49,15 @@ def plot_polynomial_fits() -> None:
 
 
 def plot_digit_rows(rows: dict[str, np.ndarray]) -> None:
-    """Each stack of images (N, height, width) as a labelled row of framed pictures."""
+    """Each stack of images (N, height, width) as a labelled row of pictures, with cross-hairs."""
     shape = len(rows), max(map(len, rows.values()))
     _, axes = plt.subplots(*shape, figsize=(0.85 * shape[1], 0.85 * shape[0]), squeeze=False)
     for row, (label, images) in zip(axes, rows.items(), strict=True):
         row[0].set_ylabel(label, rotation=0, ha="right", va="center")
         for ax, image in zip(row, images, strict=False):
             ax.imshow(image)
+            ax.axhline((image.shape[0] - 1) / 2, color=BLUE, linewidth=0.5)
+            ax.axvline((image.shape[1] - 1) / 2, color=BLUE, linewidth=0.5)
             ax.set(xticks=[], yticks=[])
             ax.spines[:].set(visible=True, color=GREY)
     show_plot()
@@ -212,14 +214,14 @@ def explore_early_stopping(early_stopping: Function, losses: Sequence[Sequence[f
             f"with validation loss {validation[best]:.3f}"
         )
 
-    live.show(draw, patience=slider("patience", 1, 30, 5, 1))
+    live.show(draw, patience=slider("patience", 1, 30, 1, 1))
 
 
 def explore_dropout(dropout: Function) -> None:
     """The masks that one layer meets on many passes, and the mean of what they let through."""
     live = LiveFigure(
         "Dropout, on average",
-        "Start from one pass, then add more: the mean settles on the activations without dropout. "
+        "Try one pass, then many: the mean settles on the activations without dropout. "
         "Raise the rate, and it takes more passes to get there.",
     )
     activations = np.array([0.9, 0.4, 1.2, 0.6, 0.0, 1.0, 0.3, 0.8, 1.4, 0.5, 0.2, 0.7])
