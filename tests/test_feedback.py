@@ -204,7 +204,8 @@ def test_maths_is_written_for_chromium(latex, path, texts):
     assert ["".join(element.itertext()) for element in math.findall(path)] == texts
 
 
-def test_broken_maths_stays_readable():
+def test_maths_that_is_broken_or_defines_macros_is_shown_as_written():
+    assert "<math" not in markup.render(r"$\newcommand{\a}{xx} \newcommand{\b}{\a\a} \b$")
     assert markup.render("$x^ <b>^$").strip() == "<p><code>x^ &lt;b&gt;^</code></p>"
 
 

@@ -38,6 +38,8 @@ _THIN = "0.167em"
 
 
 def convert(latex: str, display: str) -> str:
+    if re.search(r"\\(def|(re)?new(command|environment)|DeclareMathOperator)", latex):
+        raise ValueError("a few macros can expand to fill any memory")
     for pattern, known in _SYNONYMS.items():
         latex = re.sub(pattern, known, latex)
     math = convert_to_element(latex, display=display)
@@ -47,6 +49,11 @@ def convert(latex: str, display: str) -> str:
             _mend_token(element)
         elif element.tag == "mpadded" and element.get("width", "").startswith("+"):
             element.attrib.clear()  # a relative size would be read as the whole
+    for power in [*math.iter("msup")]:
+        if "minsize" in power[0].attrib:  # a large bracket sags unless it has a row to sit in
+            row = Element("mrow")
+            row.extend([Element("mi"), power[0]])
+            power[0] = row
     for table in math.iter("mtable"):
         _rule(table)
     for row in [*math.iter("mrow"), *math.iter("mtd"), *math.iter("mstyle")]:
