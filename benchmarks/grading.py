@@ -18,10 +18,10 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from courses import Course  # noqa: E402
-from lessons import LESSONS, ROOT, execute, printed, read, tagged  # noqa: E402
+from courses import Course
+from lessons import LESSONS, ROOT, execute, printed, read, tagged
 
-from layerwise_grader import bank  # noqa: E402
+from layerwise_grader import bank
 
 CLASS, CORES = 60, len(psutil.Process().cpu_affinity()) if sys.platform == "linux" else 2
 
