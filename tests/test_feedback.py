@@ -11,8 +11,8 @@ from homework import SECRETS, Homework, parse, picture, rows, words
 from lessons import LESSONS, read
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from layerwise_grader import inert, markup, mathml
 from layerwise_grader.assignment import grade_id, load_notebook
+from layerwise_grader.pages import inert, markup, mathml
 
 pytestmark = pytest.mark.xdist_group("feedback")
 

@@ -10,7 +10,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
 from playwright.sync_api import expect
 
 from layerwise_grader import course
-from layerwise_grader.report import write_report
+from layerwise_grader.pages.report import write_report
 
 pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"),

@@ -9,10 +9,10 @@ from nbgrader import api
 
 from layerwise_grader import course
 from layerwise_grader.errors import UserError
-from layerwise_grader.grade import Marks
+from layerwise_grader.grading.grade import Marks
+from layerwise_grader.grading.record import Register
+from layerwise_grader.pages.report import write_report
 from layerwise_grader.receipt import Receipt
-from layerwise_grader.record import Register
-from layerwise_grader.report import write_report
 
 pytestmark = pytest.mark.xdist_group("report")
 

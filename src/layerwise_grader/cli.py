@@ -76,7 +76,7 @@ def grades(args: Namespace) -> None:
 
 def report(args: Namespace) -> None:
     """write a page on how the class did"""
-    from layerwise_grader.report import write_report
+    from layerwise_grader.pages.report import write_report
 
     print(f"Wrote {write_report(course.load(), args.lesson)}")
 

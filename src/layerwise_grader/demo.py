@@ -8,7 +8,7 @@ from pathlib import Path
 
 from layerwise_grader import bank, course
 from layerwise_grader.errors import UserError
-from layerwise_grader.report import write_report
+from layerwise_grader.pages.report import write_report
 from layerwise_grader.running import confine
 from layerwise_grader.standing import standings
 

@@ -13,10 +13,10 @@ from nbgrader.coursedir import CourseDirectory
 
 from layerwise_grader import bank
 from layerwise_grader.assignment import course_folder, load_notebook
-from layerwise_grader.autograde import Autograde
+from layerwise_grader.commands.autograde import Autograde
+from layerwise_grader.commands.generate import GenerateAssignment
 from layerwise_grader.course import open_gradebook
 from layerwise_grader.errors import UserError
-from layerwise_grader.generate import GenerateAssignment
 from layerwise_grader.receipt import Receipt
 from layerwise_grader.standing import folders
 

@@ -14,7 +14,7 @@ import pytest
 from courses import DOUBLE, FULL, MEAN, SQUARE, Course, cell, find, insert, quiz
 from nbformat.v4 import new_output
 
-from layerwise_grader.read import read_timestamp
+from layerwise_grader.reading.read import read_timestamp
 
 NAME = "quiz.ipynb"
 
@@ -191,7 +191,7 @@ def _moment(*args):
     if not next(_moments): os.kill(os.getpid(), 9)
 def _renaming(self, target, rename=pathlib.Path.rename):
     _moment(); return rename(self, target)
-from layerwise_grader import record
+from layerwise_grader.grading import record
 if not hasattr(record, "_enter"):
     record._enter, pathlib.Path.rename = record.Register.enter, _renaming
     def _entering(self, *args):

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from layerwise_grader import inert
 from layerwise_grader.assignment import has_tag, is_test
-from layerwise_grader.rebuild import Rebuilt
+from layerwise_grader.pages import inert
+from layerwise_grader.reading.rebuild import Rebuilt
 from layerwise_grader.running.nursery import Nursery, NurseryError
 from layerwise_grader.running.session import Died, Session
 from layerwise_grader.running.steps import Error, Plan, Step

@@ -26,9 +26,9 @@ _ENVIRONMENT = {f"{name}_THREADS": "1" for name in _THREADS} | {
     "PIP_NO_INDEX": "1",
     "PYTHONUTF8": "1",
 }
-# These draw a plot and raise an error, and leave no name behind.
-_WARM_UP = [
-    "__import__('matplotlib.pyplot').pyplot.subplot(title='$z$').plot([0], label='a');",
+_WARM_UP = [  # what each kernel would otherwise load on first use; these leave no name behind
+    "%matplotlib inline",
+    "__import__('matplotlib.pyplot').pyplot.subplot(title='$z$').plot([0]);",
     "(lambda: 1 / 0)()",
 ]
 _DIGITS = "__import__('layerwise.data').data.load_mnist({!r}, 1);"

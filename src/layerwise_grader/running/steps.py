@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from nbformat import NotebookNode
 
 from layerwise import diagnose
-from layerwise_grader import inert, names
+from layerwise_grader import names
 from layerwise_grader.assignment import grade_id, has_tag, is_test
-from layerwise_grader.rebuild import Placed, Rebuilt
+from layerwise_grader.pages import inert
+from layerwise_grader.reading.rebuild import Placed, Rebuilt
 
 MAX_OUTPUT = 20_000_000  # characters, for a notebook
 
@@ -42,7 +43,7 @@ class Plan:
 
     def __init__(self, rebuilt: Rebuilt) -> None:
         self.released, self.output_size = rebuilt.released, 0
-        self.cells = {i: Step(i, p, p.code) for i, p in _worth_running(rebuilt.cells)}
+        self.cells = {i: Step(i, p, p.code) for i, p in worth_running(rebuilt.cells)}
         self.hidden: dict[int, Step] = {}
         for i, step in self.cells.items():
             if step.has_hidden_part and self.released.isolated:
@@ -103,7 +104,7 @@ def _is_past_visible_part(test: Step, line: int) -> bool:
     return ran != visible
 
 
-def _worth_running(cells: list[Placed]) -> list[tuple[int, Placed]]:
+def worth_running(cells: list[Placed]) -> list[tuple[int, Placed]]:
     """All code but the figures and demos that nothing depends on."""
     chosen, needed = [], frozenset[str]()
     for i, placed in reversed(list(enumerate(cells))):

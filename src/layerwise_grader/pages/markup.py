@@ -17,8 +17,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
-from layerwise_grader import mathml
-from layerwise_grader.read import joined
+from layerwise_grader.pages import mathml
+from layerwise_grader.reading.read import joined
 
 _MATHML = """math menclose merror mfrac mi mmultiscripts mn mo mover mpadded mphantom mroot mrow ms
 mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover"""

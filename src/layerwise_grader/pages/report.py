@@ -13,11 +13,11 @@ from nbgrader.coursedir import CourseDirectory
 from layerwise import diagnose
 from layerwise_grader.assignment import Assignment, course_folder, grade_id
 from layerwise_grader.course import open_gradebook
-from layerwise_grader.marksheet import Marksheet, marksheets
-from layerwise_grader.outline import Outline, Part
+from layerwise_grader.pages.marksheet import Marksheet, marksheets
+from layerwise_grader.pages.outline import Outline, Part
+from layerwise_grader.pages.templates import environment
 from layerwise_grader.receipt import Receipt
 from layerwise_grader.standing import Standing, Status, find_lesson, folders, standings
-from layerwise_grader.templates import environment
 
 MAX_BARS = 25
 LOW = 0.5  # of the points that have been marked

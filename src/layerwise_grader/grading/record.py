@@ -11,7 +11,7 @@ from typing import Any
 from nbgrader import api
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
-from layerwise_grader.grade import Marks
+from layerwise_grader.grading.grade import Marks
 
 STUDENTS, SUBMISSIONS, NOTEBOOKS, GRADES, COMMENTS = (
     kind.__table__

@@ -8,8 +8,8 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 from nbgrader.utils import is_grade, is_solution, is_task
 
-from layerwise_grader import markup
 from layerwise_grader.assignment import Released, grade_id
+from layerwise_grader.pages import markup
 
 _HEADING = re.compile(r"<h([1-6])>(.*?)</h\1>", re.DOTALL)
 

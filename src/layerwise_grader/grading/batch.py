@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from layerwise_grader import publish
-from layerwise_grader.grade import Grader, Marks
-from layerwise_grader.read import Folder, Unreadable, list_folder, read_timestamp
+from layerwise_grader.grading.grade import Grader, Marks
+from layerwise_grader.grading.record import Register
+from layerwise_grader.reading.read import Folder, Unreadable, list_folder, read_timestamp
 from layerwise_grader.receipt import Receipt
-from layerwise_grader.record import Register
 from layerwise_grader.running.nursery import NurseryError
 
 if TYPE_CHECKING:
-    from layerwise_grader.autograde import Autograde
+    from layerwise_grader.commands.autograde import Autograde
 
 TIMESTAMP = Path("timestamp.txt")
 

@@ -10,13 +10,13 @@ from nbconvert.filters import ansi2html
 from nbformat import NotebookNode
 from nbgrader.utils import is_locked, is_solution, is_task
 
-from layerwise_grader import inert, markup
 from layerwise_grader.assignment import grade_id, has_tag, is_test, load_notebook
-from layerwise_grader.marksheet import Mark, Marksheet
-from layerwise_grader.outline import Outline, Part
+from layerwise_grader.pages import inert, markup
+from layerwise_grader.pages.marksheet import Mark, Marksheet
+from layerwise_grader.pages.outline import Outline, Part
+from layerwise_grader.pages.templates import environment
 from layerwise_grader.receipt import Receipt
 from layerwise_grader.standing import Standing
-from layerwise_grader.templates import environment
 
 
 @dataclass

@@ -9,8 +9,8 @@ from typing import Any
 
 from nbformat import NotebookNode, from_dict
 
-from layerwise_grader import markup
-from layerwise_grader.read import joined
+from layerwise_grader.pages import markup
+from layerwise_grader.reading.read import joined
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 # Without these, Markdown yields no tag or link of its own, nor a heading, whose id could take the

@@ -13,16 +13,16 @@ from nbgrader.exchange.default import Exchange
 from traitlets.utils.importstring import import_item
 
 from layerwise_grader.assignment import Assignment, Released
-from layerwise_grader.batch import Batch
 from layerwise_grader.errors import UserError, told_plainly
-from layerwise_grader.grade import Grader, Stage
-from layerwise_grader.record import Register
+from layerwise_grader.grading.batch import Batch
+from layerwise_grader.grading.grade import Grader, Stage
+from layerwise_grader.grading.record import Register
+from layerwise_grader.grading.summary import summarise
 from layerwise_grader.running import confine
 from layerwise_grader.running.nursery import Nursery
 from layerwise_grader.selection import chosen_lessons, chosen_students, matching
 from layerwise_grader.settings import Grading
 from layerwise_grader.standing import standings
-from layerwise_grader.summary import summarise
 
 _ACCEPT = (
     "To grade with all of your own rights, put `c.Grading.confine = False` in nbgrader_config.py."
@@ -106,7 +106,7 @@ class Autograde(converters.Autograde):
 
     def _secrets(self) -> list[Path]:
         """What stays closed even if it lies among Python's or the system's files."""
-        course, package = self.coursedir, Path(__file__).resolve().parent
+        course, package = self.coursedir, Path(__file__).resolve().parents[1]
         steps = "source", "release", "submitted", "autograded", "feedback"
         exchange = self.config.Exchange.get("root", Exchange.root.default())
         return [

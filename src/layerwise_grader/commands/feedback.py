@@ -10,9 +10,9 @@ from nbgrader import api, converters
 from layerwise_grader import publish
 from layerwise_grader.assignment import Assignment, course_folder
 from layerwise_grader.errors import UserError, told_plainly
-from layerwise_grader.marksheet import Marksheet, marksheets
-from layerwise_grader.outline import Outline
-from layerwise_grader.page import Page
+from layerwise_grader.pages.marksheet import Marksheet, marksheets
+from layerwise_grader.pages.outline import Outline
+from layerwise_grader.pages.page import Page
 from layerwise_grader.selection import chosen_lessons, chosen_students, matching
 from layerwise_grader.standing import SECRET, Status, standings
 

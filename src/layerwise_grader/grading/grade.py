@@ -13,11 +13,11 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbgrader import utils
 
-from layerwise_grader import inert
 from layerwise_grader.assignment import Assignment, Released, grade_id, is_test
-from layerwise_grader.choose import Choice
-from layerwise_grader.read import Folder, Unreadable
-from layerwise_grader.rebuild import Rebuilt
+from layerwise_grader.pages import inert
+from layerwise_grader.reading.choose import Choice
+from layerwise_grader.reading.read import Folder, Unreadable
+from layerwise_grader.reading.rebuild import Rebuilt
 from layerwise_grader.receipt import Receipt
 from layerwise_grader.running.notebook import Run
 from layerwise_grader.running.nursery import Nursery

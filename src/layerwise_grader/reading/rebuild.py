@@ -9,8 +9,8 @@ from nbgrader.utils import is_locked, is_solution
 
 from layerwise_grader import names
 from layerwise_grader.assignment import Released, grade_id, is_test
-from layerwise_grader.match import Match
-from layerwise_grader.read import Cell
+from layerwise_grader.reading.match import Match
+from layerwise_grader.reading.read import Cell
 
 
 @dataclass

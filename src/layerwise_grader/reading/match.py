@@ -7,7 +7,7 @@ from nbgrader.utils import is_grade, is_locked, is_solution
 
 from layerwise_grader import names
 from layerwise_grader.assignment import Released, grade_id
-from layerwise_grader.read import Cell
+from layerwise_grader.reading.read import Cell
 
 
 class Match:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from layerwise_grader.assignment import Assignment, Released
-from layerwise_grader.read import Cell, Folder, Unreadable, read_cells
-from layerwise_grader.rebuild import Rebuilt, rebuild
+from layerwise_grader.reading.read import Cell, Folder, Unreadable, read_cells
+from layerwise_grader.reading.rebuild import Rebuilt, rebuild
 
 
 class Choice:

@@ -1,0 +1,1 @@
+"""What runs behind nbgrader's own commands. `seam` puts each in its place."""

@@ -1,0 +1,1 @@
+"""The HTML that people read, and keeping students' text inert in it."""
