@@ -1,4 +1,4 @@
-"""The course's settings for nbgrader. docs/instructor.md lists those you may want to change."""
+"""The course's settings for nbgrader. docs/grading.md lists those you may want to change."""
 
 from pathlib import Path
 
