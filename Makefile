@@ -22,7 +22,7 @@ lab: $(INSTALLED) ## work the lessons, on copies in workspace/ that are never ov
 	cd workspace && PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab $(ARGS)
 
 release: $(INSTALLED) ## regenerate release/ from source/
-	$(BIN)/nbgrader generate_assignment '*' --force --no-db --log-level=WARN
+	$(BIN)/nbgrader generate_assignment '*' --force --log-level=WARN
 
 bench: $(INSTALLED) ## time everything that people wait for
 	$(BIN)/python benchmarks/figures.py

@@ -84,6 +84,8 @@ class Released:
                 cell.metadata.nbgrader.points = points[name]
             if saved[name].locked:
                 self.full[name] = saved[name].source
+                if self.isolated and not _is_part_of(cell.source, self.full[name]):  # both will run
+                    raise _out_of_step(self.lesson)
 
         tests = "\n".join(self.full[name] for name, cell in cells.items() if is_test(cell))
         tested = set(re.findall(r"\w+", tests))
@@ -121,6 +123,11 @@ class Assignment:
         return cls(
             record.name, notebooks, {p.relative_to(source): p for p in sorted(found)}, others
         )
+
+
+def _is_part_of(visible: str, full: str) -> bool:
+    lines = iter(full.split("\n"))
+    return all(line in lines for line in visible.split("\n") if line)
 
 
 def _out_of_step(lesson: str) -> UserError:

@@ -22,7 +22,10 @@ def demo(args: Namespace) -> None:
 def init(args: Namespace) -> None:
     """write a new course, ready for the nbgrader commands"""
     course.init(args.folder)
-    print(f"Wrote a course in {args.folder}. From there, run: nbgrader generate_assignment '*'")
+    print(
+        f"Wrote a course in {args.folder.resolve()}\n"
+        "From there, run: nbgrader generate_assignment '*'"
+    )
 
 
 def verify(args: Namespace) -> int:

@@ -42,6 +42,7 @@ REFUSED = {
     "write_readable_folder": "open('{shared}/data', 'a')",
     "write_beside_scratch": "open('../left-behind', 'w')",
     "signal_grader": "os.kill(os.getppid(), 0)",
+    "signal_by_file": "import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, os.getppid())",
     "limit_grader": "resource.prlimit(os.getppid(), resource.RLIMIT_CORE)",
     "tcp": "socket.create_connection(('127.0.0.1', {port}))",
     "udp": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {port}))",

@@ -93,6 +93,14 @@ def test_a_corrected_test_is_applied_and_a_failed_regeneration_changes_nothing(c
         assert after == before and os.listdir(course.root / "release") == ["quiz"]  # noqa: PTH208
 
 
+def test_a_release_that_is_newer_than_the_gradebook_is_refused(course):
+    source = quiz(isolated=True)
+    find(source, "test_mean").source = find(source, "test_mean").source.replace("(2)", "(3)")
+    course.write_source("quiz", {NAME: source})
+    course.nbgrader("generate_assignment", "quiz", "--force", "--no-db")
+    assert "generate_assignment quiz --force" in course.nbgrader("autograde", "quiz", status=1)
+
+
 def test_a_fresh_clone_needs_no_force(course):
     (course.root / "gradebook.db").unlink()
     assert "nbgrader generate_assignment" in course.nbgrader("autograde", "quiz", status=1)

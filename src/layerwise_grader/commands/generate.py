@@ -2,6 +2,7 @@
 
 import copy
 import shutil
+from logging import INFO, LogRecord
 from pathlib import Path
 from typing import Any
 
@@ -68,13 +69,16 @@ class GenerateAssignment(converters.GenerateAssignment):
                 self.log.info("%s is generated already. To take in changes, add --force.", lesson)
                 continue
             self.draft = publish.draft_of(self.release, self.coursedir.notebook_id != "*")
+            self.log.addFilter(_is_not_about_the_draft)
             try:
                 self._generate(lesson)
+                self.log.info("Generated %s", self.release)
             except Exception as error:
                 self.log.debug("While generating %s", lesson, exc_info=True)
                 self.log.error("%s is left as it was: %s", lesson, error)
                 failed.append(lesson)
             finally:
+                self.log.removeFilter(_is_not_about_the_draft)
                 shutil.rmtree(self.draft, ignore_errors=True)
         with told_plainly(self.log):
             if failed:
@@ -123,3 +127,7 @@ class GenerateAssignment(converters.GenerateAssignment):
             gradebook.remove_notebook(name, lesson)
         for saver, notebook, resources in self.unsaved:
             saver.save(gradebook, notebook, resources)
+
+
+def _is_not_about_the_draft(record: LogRecord) -> bool:
+    return record.levelno != INFO or ".draft" not in record.getMessage()

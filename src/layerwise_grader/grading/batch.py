@@ -103,10 +103,8 @@ class Batch:
                 hand_in.timestamp = read_timestamp(path / TIMESTAMP)
                 hand_in.receipt.timestamp_unreadable = not hand_in.timestamp
             files = {name: path / name for name in folder.files}
-            hand_in.folder, hand_in.receipt.digest = (
-                folder,
-                _digest(files, self.terms, folder.links),
-            )
+            hand_in.receipt.digest = _digest(files, self.terms, folder.links)
+            hand_in.folder = folder
         except (Unreadable, OSError) as cause:
             hand_in.receipt.problem = str(cause)
             hand_in.receipt.digest = _digest({}, str(cause))

@@ -25,6 +25,8 @@ add_key keyctl request_key inotify_add_watch fanotify_mark memfd_create memfd_se
 shmget shmat shmctl msgget msgsnd msgrcv msgctl semget semop semctl semtimedop mq_open mq_unlink"""
 _OWN_PROCESS_ONLY = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 _SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
+# The commands that would have a file's events signal another process.
+_SET_OWNER = ("fcntl", 8), ("fcntl", 15), ("ioctl", 0x8901), ("ioctl", 0x8902)
 # Landlock does not guard a file's attributes. These report success, as shutil.copy needs them to.
 _IGNORED = """chmod fchmod fchmodat fchmodat2 chown fchown fchownat lchown utime utimes utimensat
 futimesat setxattr lsetxattr fsetxattr setxattrat removexattr lremovexattr fremovexattr
@@ -85,12 +87,14 @@ class Confinement:
             secrets = [*secrets, *(path.resolve() for path in prefix.glob(_GRADER))]
         self.places = list(readable(places, secrets))
         refused = _REFUSED + (f" {_SIGNALS}" if landlockpy.abi_version() < 6 else "")
-        datagrams = (1, seccompy.CmpOp.MASKED_EQ, socket.SOCK_DGRAM, socket.SOCK_DGRAM)
+        masked = seccompy.CmpOp.MASKED_EQ
+        datagrams = (1, masked, socket.SOCK_DGRAM, socket.SOCK_DGRAM)
         rules = [
             (refused, errno.EPERM, None),
             ("socketpair", errno.EPERM, [datagrams]),  # they can be sent to any named socket
             (_OWN_PROCESS_ONLY, errno.EPERM, [(0, seccompy.CmpOp.NE, 0)]),
             (_IGNORED, 0, None),
+            *((name, errno.EPERM, [(1, masked, code, 2**32 - 1)]) for name, code in _SET_OWNER),
         ]
         known = getattr(seccompy.syscalls, f"{seccompy.arch().upper()}_SYSCALLS")
         self.filters = {numbering: seccompy.Filter() for numbering in (0, _X32)}
