@@ -72,6 +72,7 @@ def test_a_figure_waits_while_the_function_fails_and_then_recovers(show):
 
     live, _ = show(root)
     assert "`root`" in live.waiting and "NaN" in live.waiting
+    assert live.figure.texts[0].get_text().startswith("Waiting for your function root. Its")
     live.controls["y"].value = 0.9
     assert live.waiting == ""
 

@@ -42,6 +42,8 @@ def ask(function: Callable[..., Any], *args: Any, shape: tuple[int, ...] | None 
         result = function(*copied(args))
     except Waiting:
         raise
+    except NotImplementedError:
+        problem = "it, or a function that it calls, is not written yet"
     except Exception as error:
         problem = diagnose.error_cause(error)
     else:
@@ -56,7 +58,10 @@ def ask(function: Callable[..., Any], *args: Any, shape: tuple[int, ...] | None 
             problem = "its result holds NaN or infinity"
         else:
             return array
-    raise Waiting(f"Waiting for `{name_of(function)}` ({problem}). Then run this cell again.")
+    raise Waiting(
+        f"Waiting for your function `{name_of(function)}`. {problem[0].upper()}{problem[1:]}. "
+        "Once it works, run this cell again."
+    )
 
 
 def slider(
@@ -190,7 +195,8 @@ class LiveFigure:
             self.waiting = f"Waiting for the exercises above to pass their checks ({error!r:.150})."
         finally:
             self._updating = False
-        self._notice.set_text(textwrap.fill(self.waiting, 60))
+        plain = self.waiting.replace("`", "")  # a canvas has no code font
+        self._notice.set_text(textwrap.fill(plain, 60))
 
     def _drawn_without(self, artists: list[Artist]) -> Any:
         titles = {ax.title: ax.title.get_position() for ax in self.figure.axes}

@@ -96,6 +96,7 @@ def step_backwards(
     )
     left, right = live.figure.subplots(1, 2)
     values, derivatives = _diagram(left), _diagram(right)
+    columns = np.array([0, 0.65, 1])  # the first layer has nine labels to fit, the second four
 
     def draw(step: int, x1: float, x2: float, y: float) -> None:
         Z, A = ask(forward, np.array([[x1, x2]]), W, b, f)
@@ -107,13 +108,14 @@ def step_backwards(
         def from_step(first: int, value: np.ndarray) -> np.ndarray | None:
             return value if step >= first else None
 
-        values.draw(SMALL_SIZES, [*A, Z[-1]], W, b, ("x", "a", "h"))
+        values.draw(SMALL_SIZES, [*A, Z[-1]], W, b, ("x", "a", "h"), columns)
         derivatives.draw(
             SMALL_SIZES,
             units=[None, db[0] if step >= 4 else from_step(3, dA), dZ],
             weights=[from_step(5, dW[0]), from_step(2, dW[1])],
             biases=[from_step(5, db[0]), from_step(2, db[1])],
             captions=("", {3: "∂ℓ/∂a", 4: "δ", 5: "δ"}.get(step, ""), "δ"),
+            columns=columns,
         )
         left.set_title("Forward: outputs and weights")
         right.set_title(STEPS[step - 1])

@@ -169,8 +169,8 @@ def descend_contours(loss: Function, numerical_gradient: Function, descent_step:
         def height(line: np.ndarray) -> float:
             return _line_loss(loss, line, x)
 
-        def gradient(line: np.ndarray) -> np.ndarray:
-            return ask(numerical_gradient, height, line, shape=(2,))
+        def gradient(theta: np.ndarray) -> np.ndarray:
+            return ask(numerical_gradient, height, theta, shape=(2,))
 
         path = [start]
         while len(path) <= _STEPS and np.abs(path[-1]).max() < 1e3:

@@ -1,6 +1,7 @@
 """A diagram of a small layered network, quick enough to redraw on every move of a slider."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -40,20 +41,22 @@ class NetworkDiagram:
         weights: Layers | None = None,
         biases: Layers | None = None,
         captions: Sequence[str] = (),
+        columns: np.ndarray | None = None,
     ) -> None:
         """Replace the picture. Any layer may be None and any value NaN: those are left blank.
 
         units[l] has sizes[l] values, weights[l] has shape (sizes[l], sizes[l + 1]), and biases[l]
         has sizes[l + 1] values, drawn as edges from a "+1" unit. captions[l] goes under layer l.
+        columns[l] places layer l between 0 and 1; by default the layers are evenly spaced.
         """
-        columns = np.linspace(0, 1, len(sizes))
+        columns = np.linspace(0, 1, len(sizes)) if columns is None else columns
         shown = [min(size, MOST_UNITS) for size in sizes]
         rows = max(shown) + (biases is not None)
         is_labelled = max(sizes) <= MOST_LABELLED_UNITS
         labels: list[Label] = [
             (np.array([x, -0.05]), text) for x, text in zip(columns, captions, strict=False) if text
         ]
-        places, unit_values, segments, edge_values = [], [], [], []
+        places, unit_values, segments, edge_values, edge_places = [], [], [], [], []
 
         for l, size in enumerate(sizes):
             has_bias = biases is not None and l < len(sizes) - 1
@@ -70,9 +73,10 @@ class NetworkDiagram:
             block = _layer(weights, l, sizes[l], sizes[l + 1])[: shown[l]]
             if biases is not None:
                 block = np.vstack([block, _layer(biases, l, sizes[l + 1])])
-            segments += [
-                (start, end) for start in places[l] for end in places[l + 1][: shown[l + 1]]
-            ]
+            edges = list(product(places[l], places[l + 1][: shown[l + 1]]))
+            along = 0.23 if sizes[l + 1] > 1 else 0.45  # short of where any edges cross
+            edge_places += [start + along * (end - start) for start, end in edges]
+            segments += edges
             edge_values += list(block[:, : shown[l + 1]].flat)
 
         self.places = places
@@ -80,7 +84,7 @@ class NetworkDiagram:
         self._paint_units(np.vstack(places), np.array(unit_values), min(32, 150 / rows))
         if is_labelled:
             labels += self._numbers(list(np.vstack(places)), unit_values)
-            labels += self._numbers([0.77 * a + 0.23 * b for a, b in segments], edge_values)
+            labels += self._numbers(edge_places, edge_values)
         self._labels.write(labels)
 
     def _paint_edges(self, segments: list, values: np.ndarray) -> None:

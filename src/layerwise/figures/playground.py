@@ -95,8 +95,8 @@ class Run:
         )
         self.losses.append(self._losses())
 
-    def _gradients(self, params: list[np.ndarray], X: np.ndarray, y: np.ndarray) -> Any:
-        return self.code.loss_and_gradients(params, X, y, self.f, self.slope)
+    def _gradients(self, params: list[np.ndarray], X_batch: np.ndarray, y_batch: np.ndarray) -> Any:
+        return self.code.loss_and_gradients(params, X_batch, y_batch, self.f, self.slope)
 
     def _losses(self) -> list[float]:
         return [self._gradients(self.params, *part)[0] for part in (self.train, self.test)]

@@ -85,9 +85,9 @@ def explore_batch_size(minibatches: Function, sgd_epoch: Function) -> None:
     def draw(batch_size: int, lr: float) -> None:
         w, path = start, []
 
-        def gradient(w: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        def gradient(w: np.ndarray, X_batch: np.ndarray, y_batch: np.ndarray) -> np.ndarray:
             path.append(w.copy())
-            return w - X.mean(axis=0)
+            return w - X_batch.mean(axis=0)
 
         for epoch in range(n_epochs):
             rng = np.random.default_rng(epoch)
@@ -177,8 +177,8 @@ class LossCurve:
     def watch(self, gradients: Function) -> Function:
         """gradients, which returns (loss, grads), made to add each loss to the curve."""
 
-        def watched(*args: Any) -> Any:
-            loss, grads = gradients(*args)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            loss, grads = gradients(*args, **kwargs)
             self.losses.append(loss)
             self._bar.update()
             if time.monotonic() > self._next_redraw:
