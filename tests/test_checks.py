@@ -9,6 +9,7 @@ from lessons import execute, failure, printed
 
 from layerwise import diagnose
 from layerwise.checks import CheckFailed, Secret, answer, call
+from layerwise.lazy import tf
 from layerwise.values import fingerprint, shown
 
 M = np.array([[1.25, -2.5, 3.75], [0.3125, 5.5, -6.125]])
@@ -40,6 +41,7 @@ def random_array(seed):
         (M[0][:, None], M[0], "axis of length 1"),
         (M, M[0], "an axis too many"),
         (M[:, :2], M, "wrong shape"),
+        (M[:-0], M, "is empty"),
         (M * np.nan, M, "NaN"),
         (M * np.inf, M, "infinite"),
         (-M, M, "sign is reversed"),
@@ -54,10 +56,12 @@ def random_array(seed):
         (7 * M, M, "too large"),
         (M / 7, M, "too small"),
         (-7 * M, M, "reversed as well"),
+        (M * [[1], [0]], M, "only the first entries"),
         (M + 0.7, M, "the same term"),
         (M[::-1], M, "wrong order"),
         ((M[0], M), (M, M[0]), "wrong order"),
         ((M, -M), (M, M), "part 2 of the result: the sign"),
+        (((M, -M), M), ((M, M), M), "part 2 of part 1 of the result: the sign"),
         ((M,), (M, M), "number of parts"),
         (1.5, (M, M), "does not have the form"),
     ],
@@ -68,7 +72,13 @@ def test_a_wrong_value_is_told_its_cause(got, expected, cause):
 
 @pytest.mark.parametrize(
     ("got", "expected"),
-    [(4.1, 1.5), ([0, 0, 3.3], [0, 1e-9, 1]), ([0, 1, 0], [1, 0, 0]), ("no", "yes")],
+    [
+        (4.1, 1.5),
+        ([0, 0, 3.3], [0, 1e-9, 1]),
+        ([0, 1, 0], [1, 0, 0]),
+        ([2, 0], [2, -1]),
+        ("no", "yes"),
+    ],
 )
 def test_a_coincidence_is_not_taken_for_a_cause(got, expected):
     assert cause_of(answer("x", got), expected) == diagnose.WRONG_VALUE
@@ -83,6 +93,8 @@ def test_a_coincidence_is_not_taken_for_a_cause(got, expected):
         ("np.sum([A, A.T])", "different shapes"),
         ("A @ A", "matrix product"),
         ("A.reshape(4, 4)", "number of entries"),
+        ("A[2:].max()", "is empty"),
+        ("np.maximum(A)", "compare two arrays"),
         ("A.sum(axis=2)", "`axis` names"),
         ("A[0, 0, 0]", "more indices"),
         ("A[0.5]", "must be an integer"),
@@ -101,6 +113,8 @@ def test_a_coincidence_is_not_taken_for_a_cause(got, expected):
         ("[n for n in len(A)]", "a single value"),
         ("[A] ** 2", "a list is used"),
         ("np.relu(A)", "nothing of that name"),
+        ("np.random.default_rng(0).randint(2)", "`rng.integers`"),
+        ("A.lenght", "after the dot"),
         ("(lambda a, b: a)(A)", "wrong arguments"),
         ("B", "not defined"),
         ("{}['key']", "raises KeyError"),
@@ -110,6 +124,43 @@ def test_a_coincidence_is_not_taken_for_a_cause(got, expected):
 def test_an_error_is_told_its_cause(code, cause):
     function = eval(f"lambda A: {code}", {"np": np, "math": math, "sys": sys})
     assert cause in cause_of(call(function, M), M)
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("Input(shape=(3))", "a shape is a tuple"),
+        ("Dense(2, activation='rellu')", "does not know this"),
+        (
+            "model.compile('adam', 'cross_entropy'), model.compute_loss(y=A, y_pred=A)",
+            "does not know",
+        ),
+        ("model.compile('adamm')", "does not know this"),
+        ("Dense(2, activaton='relu')", "no argument of that name"),
+        ("optimizers.Adam(lr=0.1)", "no argument of that name"),
+        ("Sequential([Dense])", "one flat list"),
+        ("Sequential([[Dense(2)]])", "one flat list"),
+        ("Sequential([Input((3,)), Input((2,))])", "one `Input`"),
+        ("Dense([2, 3])", "one positive integer"),
+        ("Model(Input((3,)), Dense(2))", "Functional style"),
+        ("Dense(2)(Dense(2))", "Functional style"),
+        ("model(A.T)", "a shape that it cannot take"),
+        ("layers.Conv2D(2, 3)(Input((9, 9)))", "a shape that it cannot take"),
+        ("layers.Conv2D(2, 5)(Input((3, 3, 1)))", "shrinks to nothing"),
+        ("model.fit(A, A)", "not compiled"),
+        ("losses.CategoricalCrossentropy()(A[:, 0], A)", "does not suit the labels"),
+        ("losses.SparseCategoricalCrossentropy()(A, A[:, 0])", "the labels come first"),
+        ("model.compile('sgd', 'mse'), model.fit(A, A.T)", "differ in number"),
+        ("layers.Flatten(256)", "takes no size"),
+        ("exec('with tf.GradientTape: pass')", "add brackets"),
+        ("Conv2D(2, 3)", "written in full"),
+        ("model(A).argmax(1)", "a tensor is not"),
+    ],
+)
+def test_an_error_in_keras_is_told_its_cause(code, cause):
+    names = vars(tf.keras) | {"tf": tf, "Dense": tf.keras.layers.Dense}
+    names["model"] = tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(3)])
+    assert cause in cause_of(call(eval(f"lambda A: ({code})", names), M), M)
 
 
 @pytest.mark.parametrize(
@@ -181,6 +232,27 @@ def test_the_first_matching_mistake_wins_over_the_general_cause():
     assert cause_of(call(lambda: M + M.T), M, mistakes) == "an error"
     assert cause_of(call(lambda: M[9]), M, mistakes) == "any index error"
     assert "transposed" in cause_of(answer("x", M.T), M, mistakes)
+
+
+def test_errors_and_none_can_be_explained_without_an_expected_value():
+    def unwritten():
+        raise NotImplementedError()
+
+    mistakes = {
+        "a value": lambda _: True,
+        "no result": None,
+        "too far": IndexError,
+        "other": Exception,
+    }
+    assert call(lambda: M).should_run(mistakes).should_have_shape((2, 3))
+    for function, cause in (
+        (lambda: M[9], "too far"),
+        (print, "no result"),
+        (unwritten, "not written"),
+    ):
+        with pytest.raises(CheckFailed, match=cause):
+            call(function).should_run(mistakes)
+    assert "NaN" in cause_of(answer("x", np.nan), 1.5, {"no result": None})
 
 
 def test_properties_and_measurements():
@@ -283,6 +355,10 @@ def test_an_error_points_at_the_students_line_and_at_no_other(cells):
 @pytest.mark.parametrize("version", ["missing", "stub"])
 def test_an_unwritten_answer_is_called_so(cells, version):
     assert "not written yet" in failure(cells[version])
+
+
+def test_an_undefined_name_may_be_misspelt(cells):
+    assert "spelling" in failure(cells["missing"])
 
 
 def test_warnings_neither_fail_nor_reach_stderr(cells):

@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NoReturn, Self
 
@@ -52,24 +52,28 @@ class Result:
     returned: Any = None
     error: BaseException | None = None
     modified: bool = False
-    mistakes: Mistakes = field(default_factory=dict)
 
     @property
     def value(self) -> Any:
         """The value, provided that the code ran, returned one and left its arguments alone."""
-        if self.error is not None:
-            known = (c for c, sign in self.mistakes.items() if _is_like(self.error, sign))
-            cause = next(known, None) or diagnose.error_cause(self.error)
-            raise CheckFailed(cause, self.facts | _error_facts(self.error))
-        if self.returned is None:
-            self.fail(diagnose.RETURNED_NONE)
-        if self.modified:
-            self.fail(diagnose.MODIFIED)
-        return self.returned
+        return self.should_run({}).returned
 
     def fail(self, cause: str, expected: str | None = None) -> NoReturn:
         facts = self.facts | {"got": shown(self.returned)}
         raise CheckFailed(cause, facts | ({"expected": expected} if expected else {}))
+
+    def should_run(self, mistakes: Mistakes) -> Self:
+        """Require a value, whatever it is. Of the signs, only errors and None can match."""
+        if self.error is not None:
+            known = (c for c, sign in mistakes.items() if _is_like(self.error, sign))
+            cause = next(known, None) or diagnose.error_cause(self.error)
+            raise CheckFailed(cause, self.facts | _error_facts(self.error))
+        if self.returned is None:
+            known = (c for c, sign in mistakes.items() if sign is None)
+            self.fail(next(known, diagnose.RETURNED_NONE))
+        if self.modified:
+            self.fail(diagnose.MODIFIED)
+        return self
 
     def should_be(
         self, expected: Any, mistakes: Mistakes | None = None, atol: float = 1e-4, rtol: float = 0
@@ -79,7 +83,7 @@ class Result:
         def close(a: Any, b: Any) -> bool:
             return np.shape(a) == np.shape(b) and np.allclose(a, b, rtol, atol, equal_nan=True)
 
-        got = replace(self, mistakes=mistakes or {}).value
+        got = self.should_run(mistakes or {}).returned
         if general_cause := _difference(got, expected, close):
             known = (c for c, sign in (mistakes or {}).items() if _shows(got, sign, close))
             told = None if isinstance(expected, Secret) else shown(expected)
@@ -224,6 +228,8 @@ def _as_failure(error: Exception) -> CheckFailed:
 
 
 def _is_like(error: BaseException, sign: Any) -> bool:
+    if isinstance(error, NotImplementedError):  # an unwritten answer has made no mistake
+        return False
     if isinstance(sign, type):
         return isinstance(error, sign)
     return isinstance(sign, Exception) and isinstance(error, type(sign)) and str(sign) in str(error)
@@ -231,7 +237,7 @@ def _is_like(error: BaseException, sign: Any) -> bool:
 
 def _shows(got: Any, sign: Any, close: diagnose.Close) -> bool:
     """Whether got bears the sign of a known mistake."""
-    if isinstance(sign, Exception | type):
+    if sign is None or isinstance(sign, Exception | type):
         return False
     if not callable(sign):
         return not _difference(got, sign, close)
@@ -269,7 +275,7 @@ def _difference_in_parts(got: Any, expected: Any, close: diagnose.Close) -> str 
 
     def first_cause(parts: Any) -> str | None:
         causes = (_difference(*pair, close) for pair in zip(parts, expected, strict=True))
-        return next((f"part {i} of the result: {c}" for i, c in enumerate(causes, 1) if c), None)
+        return next((diagnose.in_part(i, c) for i, c in enumerate(causes, 1) if c), None)
 
     cause = first_cause(got)
     if cause and len(got) <= 4 and not all(map(first_cause, permutations(got))):

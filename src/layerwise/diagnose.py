@@ -17,7 +17,10 @@ import numpy as np
 Close = Callable[[Any, Any], bool]
 
 NOT_WRITTEN = "not written yet: replace `raise NotImplementedError()` with your code and run it"
-NOT_DEFINED = "not written yet, or its cell has not run: write your answer above and run it"
+NOT_DEFINED = (
+    "not written yet, or its cell has not run to the end: "
+    "check the spelling of the name, and run your answer above"
+)
 RETURNED_NONE = "the result is None: end with `return`, since printing a value does not return it"
 MODIFIED = "the function modifies its argument: build a new array instead of assigning into it"
 WRONG_FORM = "the result does not have the form that the exercise describes"
@@ -26,7 +29,36 @@ OUT_OF_MEMORY = "the code runs out of memory: look for an array or a list that i
 WRONG_ORDER = "the right values are in the wrong order: compare it with the order in the docstring"
 
 # A pattern in "ErrorType: message", and its cause. The first match wins.
-_ERROR_CAUSES = {
+_KERAS_CAUSES = {
+    "Cannot convert .* to a shape": "a shape is a tuple, even with one axis: "
+    "the comma in `(n,)` makes it one",
+    r"Could not interpret \w+ (function )?identifier": "Keras does not know this activation, loss, "
+    "optimiser or metric: check its spelling and its capitals",
+    r"Unrecognized keyword arguments|Argument\(s\) not recognized": "Keras has no argument of that "
+    "name here: check its spelling, and which call it belongs to",
+    "Only instances of `keras.Layer`": "`Sequential` takes one flat list of layers: "
+    "create each with brackets, as in `Flatten()`",
+    "already been configured to use input": "a model has one `Input`, at its start",
+    "(value for|Expected) `units`": "a `Dense` layer's width must be one positive integer",
+    "must be KerasTensors|Only input tensors may": "in the Functional style, create each layer "
+    "and then call it on the result of the last: `Dense(n)(a)`",
+    "is incompatible with the layer|Invalid input shape": "a layer receives a shape that it cannot "
+    "take: check the `Input`, the batch and channel axes, and `Flatten`",
+    "output size would be": "the image shrinks to nothing: check the kernel sizes and the strides",
+    r"must call `compile\(\)`": "the model is not compiled: call `compile` first",
+    "`target` and `output` must|`output` must have rank": "the loss does not suit the labels and "
+    "the outputs: class numbers need the sparse loss, and the labels come first",
+    "Data cardinality is ambiguous": "the examples and the labels differ in number: "
+    "pair each X with its own y",
+    "`data_format` argument": "`Flatten()` takes no size: it works that out itself",
+    "'type' object does not support the context": "`with` needs an object, not its class: "
+    "add brackets, as in `tf.GradientTape()`",
+    "name '(Dense|Flatten|Conv2D|MaxPooling2D|Input|Sequential|Adam|keras)' is not": "Keras's "
+    "names are written in full, as in `tf.keras.layers.Dense`",
+    "EagerTensor' object has no attribute": "a tensor is not a NumPy array: "
+    "convert it with `np.asarray`",
+}
+_ERROR_CAUSES = _KERAS_CAUSES | {
     "^NotImplementedError": NOT_WRITTEN,
     "truth value of an array": "`if`, `max`, `and` and `or` take one number, not an array: "
     "use NumPy's element-wise functions",
@@ -38,6 +70,10 @@ _ERROR_CAUSES = {
     "into one array, or an array into a place of another shape: print each `.shape`",
     "mismatch in its core dimension|not aligned|not have enough dimensions": "the shapes in a "
     "matrix product do not fit: check the order of the operands and any transpose",
+    "zero-size array|of an empty sequence": "an array is empty: look for a slice that starts "
+    "past the end",
+    r"imum\(\) takes": "`np.maximum` and `np.minimum` compare two arrays: "
+    "within one, use `np.max` or `np.min`",
     "cannot reshape": "`reshape` must keep the number of entries: take the sizes from `.shape`",
     "out of bounds for array of dimension": "`axis` names a dimension that the array does not have",
     "too many indices|index to scalar": "the array is given more indices than it has axes",
@@ -66,6 +102,10 @@ _ERROR_CAUSES = {
     "'list' object has no attribute|unsupported operand.*'list'|multiply sequence": "a list is "
     "used as if it were an array: loop over its items, or convert it with `np.array`",
     "module .* has no attribute": "the library has nothing of that name: check its spelling",
+    "Generator' object has no attribute": "`rng` has other names than `np.random`: "
+    "use `rng.random`, `rng.normal`, `rng.integers` or `rng.permutation`",
+    "object has no attribute": "the value has nothing of that name after the dot: "
+    "check the spelling, and print the value's `type`",
     "positional argument|unexpected keyword": "a function is called with the wrong arguments: "
     "compare the call with the function's `def` line",
     "^UnboundLocalError": "a variable is used before it is given a value",
@@ -100,6 +140,13 @@ def unused_arguments(code: CodeType) -> tuple[str, ...]:
     return tuple(name for name in code.co_varnames[: code.co_argcount] if name not in mentioned)
 
 
+def in_part(number: int, cause: str) -> str:
+    """Say which part of a result has this cause, which may name a part of that part."""
+    if cause.startswith("part "):
+        return cause.replace("the result", f"part {number} of the result", 1)
+    return f"part {number} of the result: {cause}"
+
+
 def form_cause(got: object) -> str:
     """Why something is not numbers."""
     if isinstance(got, str):
@@ -110,6 +157,8 @@ def form_cause(got: object) -> str:
 
 
 def shape_cause(got: tuple[int, ...], expected: tuple[int, ...]) -> str:
+    if 0 in got:
+        return "wrong shape: the result is empty: look for a lost + 1 in a size, or an empty slice"
     if got == expected[::-1]:
         return "the result is transposed: its rows and columns are swapped"
     if not expected:
@@ -152,7 +201,15 @@ def value_cause(got: np.ndarray, expected: np.ndarray, close: Close) -> str:
     # Zeros and ones, or a few labels, fall into another order by chance.
     if len(np.unique(expected)) > 3 and close(np.sort(got, None), np.sort(expected, None)):
         return WRONG_ORDER
+    if _stops_early(got.ravel(), expected.ravel(), close):
+        return "only the first entries are filled in: does a `return` or a loop's end come early?"
     return WRONG_VALUE
+
+
+def _stops_early(got: np.ndarray, expected: np.ndarray, close: Close) -> bool:
+    """Whether got starts right and ends in zeros, other than those that a ReLU would give."""
+    end = np.flatnonzero(got)[-1] + 1
+    return close(got[:end], expected[:end]) and bool((expected[end:] > 0).any())
 
 
 def _factor_hint(got: np.ndarray, expected: np.ndarray, close: Close) -> str | None:
