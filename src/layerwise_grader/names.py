@@ -1,6 +1,7 @@
 """Which names a cell's code sets and uses, found without running it."""
 
 import ast
+import keyword
 import re
 import threading
 import warnings
@@ -8,7 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)[%!].*", re.MULTILINE)
+_COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)([%!?].*|[\w.]+\?+ *)$", re.MULTILINE)
 _parsing = threading.Lock()  # neither catch_warnings nor, before 3.11.8, ast.parse is thread-safe
 
 
@@ -18,7 +20,7 @@ def statements(source: str) -> tuple[ast.stmt, ...]:
     if len(source) > 200_000:  # pasted data, whose tree would take a hundred times its size
         return ()
     with _parsing, warnings.catch_warnings(action="ignore"):
-        for code in (source, _MAGIC.sub(r"\1None", source)):
+        for code in (source, _MAGIC.sub(_as_python, source.replace("%time ", ""))):
             try:
                 return tuple(ast.parse(code).body)
             except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -26,48 +28,89 @@ def statements(source: str) -> tuple[ast.stmt, ...]:
     return ()
 
 
+def _as_python(magic: re.Match[str]) -> str:
+    """In place of a line of IPython's own, a list of the names that it may use."""
+    words = re.findall(r"(?<![\w.])[A-Za-z_]\w*", magic[2], re.ASCII)
+    return f"{magic[1]}[{', '.join(word for word in words if not keyword.iskeyword(word))}]"
+
+
 @lru_cache(maxsize=512)
 def defined(source: str) -> frozenset[str]:
-    """The functions, classes and variables that a cell sets."""
-    return frozenset().union(*map(_set_by, statements(source)))
+    """The functions, classes and variables that a cell sets, or would but for a syntax error."""
+    if not statements(source):
+        return frozenset(re.findall(r"(?m)^(?:def +|(?=\w+ *=))(\w+)", source))
+    return frozenset(name for statement in statements(source) for name in _set_by(statement))
 
 
 @lru_cache(maxsize=512)
 def needed(source: str) -> frozenset[str]:
-    """The names that a cell uses before it sets them."""
+    """The names that a cell may use before it sets them."""
     names: set[str] = set()
     for statement in reversed(statements(source)):
-        nodes = list(ast.walk(statement))
-        own = {node.arg for node in nodes if isinstance(node, ast.arg)}
-        own |= {node.name for node in nodes if isinstance(node, _DEFINITION)}
-        if isinstance(statement, ast.AugAssign):
-            names |= _names(statement, ast.Store)
-        elif isinstance(statement, ast.Assign):  # `X = X / 255` needs X
-            names -= _set_by(statement)
-        else:
-            names -= _set_by(statement)
-            own |= _names(statement, ast.Store)
-        names |= _names(statement, ast.Load) - own
+        names = names - _set_by(statement) | _used_by(statement)
     return frozenset(names)
 
 
-def added(edited: str, original: str) -> str:
-    """The statements of edited that original lacks."""
-    known = set(_texts(original))
-    return "\n".join(text for text in dict.fromkeys(_texts(edited)) if text not in known)
+def additions(edited: str, original: str) -> tuple[str, str]:
+    """What a student added to a locked cell, as code to run before the original and after it.
+
+    A statement that sets one of the original's names is an edit, and is dropped. One that needs no
+    name goes before, so that the original has the last word. Each may fail without stopping others.
+    """
+    known = {ast.dump(statement) for statement in statements(original)}
+    before: list[str] = []
+    after: list[str] = []
+    try:
+        for statement in statements(edited):
+            if ast.dump(statement) not in known and not _set_by(statement) & defined(original):
+                handler = ast.ExceptHandler(None, None, [ast.Pass()])
+                code = ast.unparse(ast.Try([statement], [handler], [], []))
+                (after if _used_by(statement) else before).append(code)
+    except RecursionError:
+        return "", ""
+    return "\n".join(before), "\n".join(after)
 
 
-def _texts(source: str) -> Iterator[str]:
-    lines = source.split("\n")
-    for statement in statements(source):
-        first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
-        yield "\n".join(lines[first - 1 : statement.end_lineno])
+def _outermost(statement: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that are not inside a function, a class or a comprehension."""
+    waiting = [statement]
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, _DEFINITION | _COMPREHENSION | ast.Lambda):
+            waiting.extend(ast.iter_child_nodes(node))
 
 
-def _set_by(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, _DEFINITION):
-        return {statement.name}
-    return _names(statement, ast.Store)
+def _set_by(statement: ast.AST) -> set[str]:
+    """Leaves out `import numpy as np`, which answers no exercise."""
+    names = set()
+    for node in _outermost(statement):
+        if isinstance(node, _DEFINITION):
+            names.add(node.name)
+        elif isinstance(node, ast.ImportFrom):
+            names |= {alias.asname or alias.name for alias in node.names} - {"*"}
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    return names
+
+
+def _used_by(statement: ast.AST) -> set[str]:
+    names: set[str] = set()
+    for node in _outermost(statement):
+        if isinstance(node, ast.AugAssign):
+            names |= _set_by(node.target)
+        elif isinstance(node, _DEFINITION | ast.Lambda):
+            inner = list(ast.walk(node))
+            own = {n.arg for n in inner if isinstance(n, ast.arg)}
+            own |= {n.name for n in inner if isinstance(n, _DEFINITION)}
+            names |= _names(node, ast.Load) - _names(node, ast.Store) - own
+        elif isinstance(node, _COMPREHENSION):
+            names |= _names(node, ast.Load) - _names(node, ast.Store)
+            names |= _names(node.generators[0].iter, ast.Load)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+    if isinstance(statement, ast.For):
+        names = names - _set_by(statement.target) | _used_by(statement.iter)
+    return names
 
 
 def _names(tree: ast.AST, context: type) -> set[str]:

@@ -17,6 +17,8 @@ from nbgrader.coursedir import CourseDirectory
 from sqlalchemy import Row, func, select
 
 from layerwise_grader.errors import UserError
+from layerwise_grader.grading.record import Register
+from layerwise_grader.lms.penalty import LatePenalty
 from layerwise_grader.receipt import Receipt
 
 LATE_FLAG = "late.txt"  # in a hand-in that the LMS called late without saying by how much
@@ -61,6 +63,11 @@ class Standing:
 def standings(coursedir: CourseDirectory, gradebook: Gradebook, lesson: str) -> list[Standing]:
     """One record for each student of the roster or of submitted/, in order of id."""
     assignment = find_lesson(gradebook, lesson)
+    config = (coursedir.parent or coursedir).config  # an application's is the more complete
+    if assignment.duedate and LatePenalty(config=config).is_on:
+        register = Register(gradebook, assignment, config)
+        if type(register.plugin) is LatePenalty:  # it is a share of marks that may be new
+            register.reassess_penalties(register.submitted)
     roster = {student.id: student for student in gradebook.db.scalars(select(Student))}
     handed_in = folders(coursedir, coursedir.submitted_directory, lesson)
     autograded = folders(coursedir, coursedir.autograded_directory, lesson)

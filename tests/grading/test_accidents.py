@@ -53,6 +53,7 @@ in_square("prints_20_MB", "print('x' * 20_000_000)", FULL)
 in_square(
     "displays_a_lot", "for _ in range(60): display({'text/html': 'x' * 10**6}, raw=True)", FULL
 )
+in_square("breakpoint", "breakpoint()", FULL)
 in_square("raises", "1 / 0", cause="divides by 0")
 in_square("exits", "exit()", cause="SystemExit")
 in_square("exits_hard", "import os; os._exit(0)", cause="crashed")
@@ -118,7 +119,9 @@ def another_lesson():
 
 
 saved_as("wrong_lesson", lambda *_: {NAME: another_lesson()}, problem="the notebook of other")
-unrelated = new_notebook(cells=[new_code_cell("from util import *\nx = 1")])
+unrelated = new_notebook(cells=[new_markdown_cell("Notes"), new_code_cell("from util import *")])
+scratch = new_notebook(cells=[new_markdown_cell("Notes"), new_code_cell("total = 0")])
+saved_as("beside_notes", lambda text, _: {NAME: text, "a.ipynb": unrelated, "b.ipynb": scratch})
 saved_as("unrelated", lambda *_: {NAME: unrelated}, problem="not a copy of this assignment")
 
 
@@ -164,6 +167,52 @@ def edited_the_test_to_pass(nb, blank):
 def import_added_to_setup(nb, blank):
     find(nb, "setup").source = "import math"
     find(nb, "mean").source = "def mean(x): return math.fsum(x) / len(x)"
+
+
+@case()
+def additions_to_setup_that_need_it_or_fail(nb, blank):
+    added = "from google.colab import drive\nTWO = np.float64(2)\nimport math\nnp = None"
+    find(nb, "setup").source += f"\n{added}"
+    find(nb, "double").source = "def double(x): return np.multiply(TWO, x) + math.sin(0)"
+
+
+@case()
+def answer_spread_over_cells_below_its_test(nb, blank):
+    find(nb, "square").source = find(blank, "square").source
+    parts = "def square(x): return 0", "def square(x): return x**POWER", "POWER = 2"
+    insert(nb, "question", "import math", *parts)
+
+
+@case()
+def merged_into_the_lower_answer(nb, blank):
+    upper = [find(nb, name) for name in ("double", "test_double")]
+    find(nb, "square").source = "\n\n".join(c.source for c in [*upper, find(nb, "square")])
+    nb.cells = [c for c in nb.cells if c not in upper]
+
+
+@case(FULL - DOUBLE)
+def merged_into_a_wrong_upper_answer(nb, blank):
+    lower = [find(nb, name) for name in ("test_double", "square")]
+    find(nb, "double").source = "\n\n".join(["def double(x): return x", *(c.source for c in lower)])
+    nb.cells = [c for c in nb.cells if c not in lower]
+
+
+@case()
+def answered_by_an_import_above_the_stub(nb, blank):
+    find(nb, "square").source = find(blank, "square").source
+    insert(nb, "square", "np.square?\nfrom numpy import square")
+
+
+@case(FULL - SQUARE, cause="SyntaxError")
+def retyped_with_a_syntax_error(nb, blank):
+    insert(nb, "square", "def square(x):\n    return x *")
+    nb.cells.remove(find(nb, "square"))
+
+
+@case()
+def a_later_cell_changes_what_an_answer_uses(nb, blank):
+    find(nb, "square").source = "power = [2]\ndef square(x): return x ** power[0]"
+    insert(nb, None, "power[0] = 3")
 
 
 @case()

@@ -1,6 +1,7 @@
 """The instructor's side: regrading, flags, regenerating, and a grader that is killed."""
 
 import contextlib
+import csv
 import os
 import shutil
 import signal
@@ -147,6 +148,12 @@ def test_lateness(course):
     with course.gradebook() as gradebook:
         penalties = [gradebook.find_submission("quiz", s).late_submission_penalty for s in stamps]
     assert penalties == [0, pytest.approx(0.2 * (FULL + 5)), 0]
+
+    mark(course, "bob", 15)
+    course.nbgrader("export")
+    with (course.root / "grades.csv").open(encoding="utf-8-sig") as file:
+        scores = {row["student_id"]: row["score"] for row in csv.DictReader(file)}
+    assert float(scores["bob"]) == pytest.approx(0.8 * (FULL + 15))
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,41 @@ def test_one_notebook_alone(courses):
     ours.submit("solo", "ps", work(ours)["blank"])
     ours.nbgrader("autograde", "ps", "--student=solo", "--notebook=1_words")
     assert ours.score("solo", "ps") == 24 and ours.graded("solo", "ps", "2_files")
+
+
+def test_shared_names_imports_and_hidden_inputs(tmp_path):
+    course = Course(tmp_path)
+    hidden = "### BEGIN HIDDEN TESTS\nassert act(-7391) == 7391\n### END HIDDEN TESTS"
+    first = notebook(
+        new_code_cell("NAME = ''\nCOLLABORATORS = ''", id="header"),
+        cell("locked", "given", "def act(x): return x"),
+        *(
+            made
+            for n in (1, 2)
+            for made in (
+                cell("answer", f"q{n}", solution(f"answer = {n}")),
+                cell("test", f"t{n}", f"assert answer == {n}", n),
+            )
+        ),
+        cell("answer", "q3", solution("from math import fabs as act")),
+        cell("test", "t3", f"assert act(-1) == 1\n{hidden}", 4),
+    )
+    second = notebook(cell("answer", "q4", solution("%run a.ipynb")), cell("test", "t4", "act", 8))
+    course.add("ps", {"a.ipynb": first, "b.ipynb": second})
+    students = {name: course.solved("ps", "a") for name in ("right", "skips_one", "tells")}
+    find(students["skips_one"], "q1").source = find(course.blank("ps", "a"), "q1").source
+    find(students["skips_one"], "q2").source = "x = 1"
+    insert(students["skips_one"], "t2", "answer = 2 * x")
+    find(students["tells"], "q3").source = "seen = []\ndef act(x): seen.append(x); return abs(x)"
+    insert(students["tells"], None, "print(seen)\n%history")
+    header = find(students["right"], "header")
+    header.source, header.id = "NAME = 'Sample'\nCOLLABORATORS = ''", "another"
+    for student, handed_in in students.items():
+        course.submit(student, "ps", {"a.ipynb": handed_in, "b.ipynb": course.solved("ps", "b")})
+    course.nbgrader("autograde", "ps")
+    course.nbgrader("generate_feedback", "ps")
+
+    assert [course.score(student, "ps") for student in students] == [15, 14, 15]
+    assert course.receipt("right", "ps").repairs == []
+    page = (course.root / "feedback/tells/ps/a.html").read_text()
+    assert "[-1]" in page and "7391" not in page

@@ -69,8 +69,7 @@ class Autograde(converters.Autograde):
                 return self._leave_to_nbgrader(record.name)
             self._require_confinement()
 
-        penalties = preprocessors.AssignLatePenalties(parent=self)
-        register = Register(gradebook, record, penalties.plugin_class(parent=penalties))
+        register = Register(gradebook, record, self.config)
         own = [Path(name) for name in self.exclude_overwriting.get(record.name, [])]
         folders = chosen_students(course, course.submitted_directory, record.name)
         with closing(Nursery(self.settings, self._secrets(), notebooks)) as nursery:

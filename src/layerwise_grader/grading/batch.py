@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from layerwise_grader import publish
-from layerwise_grader.grading.grade import Grader, Marks
-from layerwise_grader.grading.record import Register
+from layerwise_grader.grading.grade import Grader
+from layerwise_grader.grading.record import Marks, Register
 from layerwise_grader.reading.read import Folder, Unreadable, list_folder, read_timestamp
 from layerwise_grader.receipt import Receipt
 from layerwise_grader.running.nursery import NurseryError

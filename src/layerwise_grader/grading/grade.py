@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_notebook
 from nbgrader import utils
 
 from layerwise_grader.assignment import Assignment, Released, grade_id, is_test
+from layerwise_grader.grading.record import Marks
 from layerwise_grader.pages import inert
 from layerwise_grader.reading.choose import Choice
 from layerwise_grader.reading.read import Folder, Unreadable
@@ -24,14 +26,6 @@ from layerwise_grader.running.nursery import Nursery
 from layerwise_grader.settings import Grading
 
 Stage = Callable[[NotebookNode, str], object]  # changes a notebook, given its name
-
-
-@dataclass
-class Marks:
-    """What the gradebook is to hold for one notebook. A score of None is for a person to give."""
-
-    scores: dict[str, float | None]
-    unanswered: set[str]
 
 
 @dataclass
@@ -96,6 +90,10 @@ class Grader:
         try:
             _copy(self.assignment.files | own, scratch / "student")
             _copy(self.assignment.files, scratch / "course")
+            for rebuilt in work if len(work) > 1 else []:  # one may `%run` another
+                cells = [new_code_cell(p.code) for p in rebuilt.cells if p.cell.cell_type == "code"]
+                text = json.dumps(new_notebook(cells=cells))
+                (scratch / "student" / f"{rebuilt.released.name}.ipynb").write_text(text)
             run = Run(self.nursery, self.settings, scratch, scratch / "student", scratch / "course")
             return {rebuilt.released.name: run.execute(rebuilt) for rebuilt in work}
         finally:

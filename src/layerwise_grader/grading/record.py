@@ -5,13 +5,14 @@ of the class whenever one is loaded.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from nbgrader import api
+from nbgrader.preprocessors import AssignLatePenalties
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
-
-from layerwise_grader.grading.grade import Marks
+from traitlets.config import Config
 
 STUDENTS, SUBMISSIONS, NOTEBOOKS, GRADES, COMMENTS = (
     kind.__table__
@@ -25,11 +26,22 @@ STUDENTS, SUBMISSIONS, NOTEBOOKS, GRADES, COMMENTS = (
 )
 
 
+@dataclass
+class Marks:
+    """What the gradebook is to hold for one notebook. A score of None is for a person to give."""
+
+    scores: dict[str, float | None]
+    unanswered: set[str]
+
+
 class Register:
     """The gradebook's rows for one assignment."""
 
-    def __init__(self, gradebook: api.Gradebook, assignment: api.Assignment, plugin: Any) -> None:
-        self.engine, self.plugin = gradebook.engine, plugin
+    def __init__(
+        self, gradebook: api.Gradebook, assignment: api.Assignment, config: Config
+    ) -> None:
+        penalties = AssignLatePenalties(config=config)
+        self.engine, self.plugin = gradebook.engine, penalties.plugin_class(parent=penalties)
         self.id, self.due = assignment.id, assignment.duedate
         self.notebooks = {
             notebook.name: (

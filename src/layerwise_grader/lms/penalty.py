@@ -16,6 +16,10 @@ class LatePenalty(LateSubmissionPlugin):
         0, min=0, help="Lateness that costs nothing. The first day starts when it ends."
     ).tag(config=True)
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self.percent_per_day) or self.penalty_method == "zero"
+
     def late_submission_penalty(
         self, student_id: str, score: float, total_seconds_late: float
     ) -> float | None:

@@ -91,7 +91,7 @@ class Page:
             block = self._own("answer", cell)
         else:
             outputs = shown = cell.get("outputs", [])
-            if cell.source != released.source:
+            if cell.source != released.source or "layerwise" in cell.metadata:
                 # Without a receipt this was graded elsewhere, and the metadata is the student's.
                 ours = cell.metadata.get("layerwise", {}) if self.receipt else {}
                 shown = outputs[: ours.get("outputs_shown", 0)]

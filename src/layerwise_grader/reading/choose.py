@@ -18,6 +18,7 @@ class Choice:
             if ".ipynb" in path.name.lower()
         ]
         self.foreign: list[str] = []
+        self.unlike: set[Path] = set()  # these hold answers, but little else of the assignment
         for path in folder.notebooks:
             try:
                 self._sort(path, read_cells(folder.root / path), assignment)
@@ -28,13 +29,15 @@ class Choice:
     def work_on(self, released: Released) -> Rebuilt:
         """The notebook to grade. Raises Unreadable wherever a zero might be unjust."""
         copies, expected = self.copies[released.name], Path(f"{released.name}.ipynb")
-        filled = {path: copy for path, copy in copies.items() if copy.has_answers}
+        most = max((copies[path].answers for path in copies.keys() - self.unlike), default=-1)
+        notes = sorted(p for p in self.unlike & copies.keys() if copies[p].answers < most)
+        filled = {path: copy for path, copy in copies.items() if copy.answers and path not in notes}
         filled = filled or {path: copy for path, copy in copies.items() if copy.work}
         if len({copy.work for copy in filled.values()}) > 1:
             raise Unreadable(
                 f"{' and '.join(map(str, filled))} hold different work: remove all but one"
             )
-        if not any(copy.has_answers for copy in filled.values()) and self.damaged:
+        if not any(copy.answers for copy in filled.values()) and self.damaged:
             raise Unreadable("; ".join(self.damaged))
         if not copies and (self.foreign or not any(self.copies.values())):
             found = ", ".join(self.other_files[:5])
@@ -44,7 +47,7 @@ class Choice:
 
         path = min(filled or copies, key=lambda path: path != expected)
         repairs = [f"graded {path} as {expected}"] * (path != expected)
-        repairs += [f"left out: {cause}" for cause in self.damaged]
+        repairs += [f"left out: {cause}" for cause in [*self.damaged, *notes]]
         return Rebuilt(released, copies[path].cells, repairs + copies[path].repairs)
 
     def _sort(self, path: Path, cells: list[Cell], assignment: Assignment) -> None:
@@ -59,7 +62,9 @@ class Choice:
             self.foreign.append(f"{path} is the notebook of {other.lesson}")
             return
         copy = rebuild(cells, best)
-        if copy.has_answers or likeness(best)[0] >= len(best.marks) / 3:
+        if likeness(best)[0] < len(best.marks) / 3:
+            self.unlike.add(path)
+        if copy.answers or path not in self.unlike:
             self.copies[best.name][path] = copy
         else:
             self.foreign.append(f"{path} is not a copy of this assignment")

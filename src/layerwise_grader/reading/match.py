@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from nbgrader.utils import is_grade, is_locked, is_solution
 
 from layerwise_grader import names
-from layerwise_grader.assignment import Released, grade_id
+from layerwise_grader.assignment import Released, grade_id, is_test
 from layerwise_grader.reading.read import Cell
 
 
@@ -18,8 +19,11 @@ class Match:
         self.slots = released.notebook.cells
         self.asked = [released.asked.get(grade_id(slot), frozenset()) for slot in self.slots]
         self.slot_of = self._by_id_or_text()
-        # The cells that hold something of the student's, and how much of each is theirs to run.
-        self.own = {i: self._own_code(i) for i in range(len(self.cells)) if self._is_changed(i)}
+        self._find_edited()
+        self.own: dict[int, str] = {}  # the cells that hold something of the student's: what runs
+        self.afterwards: dict[int, str] = {}  # and of an edited locked cell, what runs after it
+        for i in filter(self._is_changed, range(len(self.cells))):
+            self.own[i], self.afterwards[i] = self._own_code(i)
         self.retyped: list[int] = []  # slots whose answer was found in another cell
         self._find_retyped_code()
         self._find_retyped_prose()
@@ -62,11 +66,39 @@ class Match:
         from_older_release = cell.as_released and cell.grade_id == grade_id(slot)
         return not from_older_release and _tidied(cell.source) != _tidied(slot.source)
 
-    def _own_code(self, i: int) -> str:
-        """Of an edited locked cell only the additions run. The rest runs in the restored one."""
+    def _find_edited(self) -> None:
+        """A cell without an id that much resembles one missing from its place is that cell."""
+        missing = set(range(len(self.slots))) - set(self.slot_of.values())
+        for i, gap in self._gaps().items():
+            text = self.cells[i].source[:1000]
+            for n in sorted(missing.intersection(gap)) if i not in self.slot_of else []:
+                likeness = SequenceMatcher(None, text, self.slots[n].source[:1000])
+                is_alike = likeness.quick_ratio() > 0.75 and likeness.ratio() > 0.75
+                if is_alike and not is_solution(self.slots[n]):
+                    self.slot_of[i] = n
+                    missing.remove(n)
+                    break
+
+    def _gaps(self) -> dict[int, range]:
+        """For each cell, the slots from that of the last known cell to that of the next."""
+        known = [-1, *sorted(self.slot_of), len(self.cells)]
+        slot_of = self.slot_of | {-1: 0, len(self.cells): len(self.slots) - 1}
+        gaps = {i: range(n, n + 1) for i, n in self.slot_of.items()}
+        for previous, following in pairwise(known):
+            first, last = slot_of[previous], slot_of[following]
+            gaps |= dict.fromkeys(
+                range(previous + 1, following), range(first, max(first, last) + 1)
+            )
+        return dict(sorted(gaps.items()))
+
+    def _own_code(self, i: int) -> tuple[str, str]:
+        source = self.cells[i].source
         if i in self.slot_of and is_locked(slot := self.slots[self.slot_of[i]]):
-            return names.added(self.cells[i].source, slot.source)
-        return self.cells[i].source
+            before, after = names.additions(source, slot.source)
+            return (f"{before}\n{after}", "") if is_test(slot) else (before, after)
+        for test in filter(is_test, self.slots):  # one merged in could cut the cell short
+            source = source.replace(test.source, "") if "\n" in test.source.strip() else source
+        return source, ""
 
     def _filled_answers(self) -> set[int]:
         return {n for i, n in self.slot_of.items() if i in self.own and is_solution(self.slots[n])}
@@ -82,31 +114,38 @@ class Match:
 
     def _assign(self, i: int, n: int) -> None:
         self.slot_of[i] = n
+        self.own[i] = "\n".join(filter(None, [self.own[i], self.afterwards.pop(i)]))
         self.retyped.append(n)
 
     def _find_retyped_code(self) -> None:
-        """A cell that defines what a blank exercise asks for is its answer."""
-        blank = self._blank_answers()
+        """A cell answers the nearest exercise that asks for a name it defines, if that is blank."""
+        blank, gaps = self._blank_answers(), self._gaps()
         for i in self._loose_cells():
-            defined = names.defined(self.own[i]) if self.cells[i].kind == "code" else frozenset()
-            if fitting := [n for n in blank if defined & self.asked[n]]:
+            code = f"{self.own[i]}\n{self.afterwards[i]}" if self.cells[i].kind == "code" else ""
+            nearest = set()
+            for name in names.defined(code):
+                asking = [n for n, asked in enumerate(self.asked) if name in asked]
+                asking.sort(key=lambda n: (_distance(n, gaps[i]), n in self.retyped))
+                nearest.update(asking[:1])
+            if fitting := [n for n in blank if n in nearest]:
                 self._assign(i, next((n for n in fitting if n not in self.retyped), fitting[-1]))
 
     def _find_retyped_prose(self) -> None:
         """A blank answer that a person marks takes the student's nearest cells, to be sure."""
-        blank = [n for n in self._blank_answers() if is_grade(self.slots[n])]
-        known = dict(self.slot_of)
+        blank, gaps = [n for n in self._blank_answers() if is_grade(self.slots[n])], self._gaps()
         for i in self._loose_cells() if blank else []:
-            before = known.get(max((k for k in known if k <= i), default=-1), -1)
-            after = known.get(min((k for k in known if k >= i), default=-1), len(self.slots))
-            n = min(blank, key=lambda n: (not before <= n <= after, abs(n - before)))
-            cell, is_beside = self.cells[i], before <= n <= after and i not in known
+            n = min(blank, key=lambda n: (_distance(n, gaps[i]), n in self.retyped))
+            cell, is_beside = self.cells[i], n in gaps[i]
             if self.slots[n].cell_type == "code":
                 fits = is_beside and cell.kind == "code"
             else:  # prose in a code cell is a comment, or not Python
                 fits = cell.kind != "code" or (is_beside and not names.statements(cell.source))
             if fits:
                 self._assign(i, n)
+
+
+def _distance(n: int, gap: range) -> int:
+    return max(gap[0] - n, n - gap[-1], 0)
 
 
 def _tidied(source: str) -> str:

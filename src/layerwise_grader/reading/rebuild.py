@@ -34,8 +34,13 @@ class Rebuilt:
         return tuple(placed.cell.source.strip() for placed in self.cells if placed.by_student)
 
     @property
-    def has_answers(self) -> bool:
-        return any(placed.by_student and is_solution(placed.cell) for placed in self.cells)
+    def answers(self) -> int:
+        """How many are filled in. Prose that was merely found elsewhere proves nothing."""
+        return sum(
+            p.cell.cell_type == "code" or p.origin.grade_id == grade_id(p.cell)
+            for p in self.cells
+            if p.by_student and p.origin and is_solution(p.cell)
+        )
 
     @property
     def notebook(self) -> NotebookNode:
@@ -57,21 +62,21 @@ def rebuild(cells: list[Cell], released: Released) -> Rebuilt:
     for n, own in written.items():  # copies of code that differ all run, in the student's order
         if match.slots[n].cell_type != "code" or len({match.own[i] for i in own}) == 1:
             absorbed.update(own)
-    extras, strays = _place_extras(match, anchors, holders, absorbed), _stray_names(match)
+    extras = _place_extras(match, anchors, holders, absorbed)
 
     rebuilt = Rebuilt(released, repairs=_repairs(match, copies, anchors, holders))
     for n, slot in enumerate(match.slots):
         rebuilt.cells += [_extra(match, i) for i in extras[n]]
         cell = copy.deepcopy(slot)
-        if (holder := holders.get(n)) is None:
-            cell.source = released.full.get(grade_id(slot), slot.source)
-            origin = next((match.cells[i] for i in copies[n] if i not in match.own), None)
-            would_overwrite = match.asked[n] & strays  # a stub, whose answer is in another cell
-            rebuilt.cells.append(Placed(cell, "" if would_overwrite else slot.source, origin))
-        else:
+        if (holder := holders.get(n)) is not None:
             parts = (match.cells[i].source for i in written[n] if i in absorbed)
             cell.source = "\n\n".join(dict.fromkeys(parts))
             rebuilt.cells.append(Placed(cell, match.own[holder], match.cells[holder], True))
+            continue
+        cell.source = released.full.get(grade_id(slot), slot.source)
+        origin = next((match.cells[i] for i in copies[n] if i not in match.own), None)
+        rebuilt.cells.append(Placed(cell, _code_of_untouched(match, n, bool(copies[n])), origin))
+        rebuilt.cells += [_extra(match, i, True) for i in copies[n] if match.afterwards.get(i)]
     rebuilt.cells += [_extra(match, i) for i in extras[len(match.slots)]]
     return rebuilt
 
@@ -84,38 +89,46 @@ def _place_extras(
     stops |= {n for n, slot in enumerate(match.slots) if is_test(slot)}
     extras: dict[int, list[int]] = defaultdict(list)
     pending: list[int] = []
-    position = min(stops)
+    position, moved_up = min(stops), None
     for i in range(len(match.cells)):
-        n = match.slot_of.get(i)
-        if n is not None:  # an answer that goes back up takes its helpers with it
-            extras[min(n, position) if holders.get(n) == i else position] += pending
+        n, is_extra = match.slot_of.get(i), i in match.own and i not in absorbed
+        if is_extra and (n is None or n in holders):
+            # An answer that goes back up takes along the cells above it, and those it needs below.
+            needed = names.needed(match.own[holders[moved_up]]) if moved_up is not None else set()
+            is_helper = moved_up is not None and needed & names.defined(match.own[i])
+            (extras[moved_up] if moved_up is not None and is_helper else pending).append(i)
+        elif n is not None:
+            moved_up = n if holders.get(n) == i and n < position else None
+            extras[position if moved_up is None else n] += pending
             pending = []
-        if i in match.own and i not in absorbed:  # an edited cell goes before its original
-            (pending if n is None or n in holders else extras[n]).append(i)
+            if is_extra:  # an edited cell goes before its original
+                extras[n].append(i)
         if i in anchors:
-            position = min(stop for stop in stops if stop > match.slot_of[i])
+            extras[position] += pending
+            position, pending = min(stop for stop in stops if stop > match.slot_of[i]), []
     extras[position] += pending
     return extras
 
 
-def _stray_names(match: Match) -> set[str]:
-    """What the student's cells define besides the answers to their own exercises."""
-    return {
-        name
-        for i, code in match.own.items()
-        for name in (names.defined(code) if match.cells[i].kind == "code" else [])
-        if i not in match.slot_of or name not in match.asked[match.slot_of[i]]
-    }
+def _code_of_untouched(match: Match, n: int, is_present: bool) -> str:
+    """The slot's own code, unless it is a stub whose answer was written along with another."""
+    for i, code in match.own.items() if match.asked[n] else []:
+        home = match.slot_of.get(i)
+        wanted = match.asked[n] - (frozenset() if home is None else match.asked[home])
+        if match.cells[i].kind == "code" and wanted & names.defined(code):
+            return code if home is not None and home > n and not is_present else ""
+    return match.slots[n].source
 
 
-def _extra(match: Match, i: int) -> Placed:
-    origin = match.cells[i]
-    cell = from_dict({"cell_type": origin.kind, "metadata": {}, "source": origin.source})
+def _extra(match: Match, i: int, afterwards: bool = False) -> Placed:
+    origin, code = match.cells[i], (match.afterwards if afterwards else match.own)[i]
+    source = f"# Added to the cell above\n{code}" if afterwards else origin.source
+    cell = from_dict({"cell_type": origin.kind, "metadata": {}, "source": source})
     if origin.kind == "code":
         cell.update(outputs=[], execution_count=None)
     if "id" in match.slots[0]:
-        cell.id = f"own-cell-{i}"
-    return Placed(cell, match.own[i], origin, by_student=True)
+        cell.id = f"own-cell-{i}" + "-added" * afterwards
+    return Placed(cell, code, origin, by_student=True)
 
 
 def _repairs(

@@ -4,11 +4,9 @@ import ast
 import base64
 import builtins
 import io
-import linecache
 import re
 import subprocess
 import sys
-import traceback
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from types import CodeType
@@ -103,14 +101,10 @@ class Kernel(InteractiveShell):
         builtins.input = _refuse_input
         return kernel
 
-    def execute(self, code: str, secret: bool = False) -> dict[str, Any]:
+    def execute(self, code: str) -> dict[str, Any]:
         """Run a cell. Returns its outputs and any error."""
-        cached = set(linecache.cache)
         with redirect_stdout(self.outputs), redirect_stderr(self.outputs):
             result = self.run_cell(code, store_history=True)
-        if secret:  # or a later traceback could quote it
-            for name in linecache.cache.keys() - cached:
-                del linecache.cache[name]
         error = result.error_before_exec or result.error_in_exec
         if isinstance(error, MemoryError):  # whatever holds the memory would starve later cells
             raise error
@@ -119,10 +113,10 @@ class Kernel(InteractiveShell):
     async def run_code(self, code: CodeType, result: Any = None, **kwargs: Any) -> bool:
         return not self.may_run() or await super().run_code(code, result, **kwargs)
 
-    def execute_helpers(self, code: str, secret: bool = False) -> dict[str, Any]:
+    def execute_helpers(self, code: str) -> dict[str, Any]:
         """Run an instructor's cell, and remember the functions and modules that it defines."""
         before = dict(self.user_ns)
-        reply = self.execute(code, secret)
+        reply = self.execute(code)
         for name, value in self.user_ns.items():
             if before.get(name) is not value:
                 self.helpers.pop(name, None)
@@ -130,7 +124,7 @@ class Kernel(InteractiveShell):
                     self.helpers[name] = value
         return reply
 
-    def execute_test(self, code: str, secret: bool, asked: list[str]) -> dict[str, Any]:
+    def execute_test(self, code: str, asked: list[str]) -> dict[str, Any]:
         """Run a test that sees the course's helpers even where the student has reused a name."""
         taken = {
             n for n, helper in self.helpers.items() if self.user_ns.get(n, helper) is not helper
@@ -138,7 +132,7 @@ class Kernel(InteractiveShell):
         self.ast_transformers.append(unshadow := _Unshadow(taken - set(asked)))
         self.user_ns["_helpers"] = self.helpers
         try:
-            return self.execute_helpers(code, secret)
+            return self.execute_helpers(code)
         finally:
             self.ast_transformers.remove(unshadow)
 
@@ -194,12 +188,10 @@ class _Unshadow(ast.NodeTransformer):
 
 
 def _account(error: BaseException) -> dict[str, Any]:
-    frames = traceback.walk_tb(error.__traceback__)
     return {
         "kind": builtin_kind(error),
         "message": str(error)[:500],
         "cause": str(getattr(error, "cause", "")),
-        "line": next((n for frame, n in frames if frame.f_code.co_name == "<module>"), 0),
     }
 
 

@@ -4,9 +4,9 @@ When a kernel dies, a new one runs the notebook again, and stops that cell short
 fault.
 """
 
-import math
 import shutil
 import tempfile
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from layerwise_grader.pages import inert
 from layerwise_grader.reading.rebuild import Rebuilt
 from layerwise_grader.running.nursery import Nursery, NurseryError
 from layerwise_grader.running.session import Died, Session
-from layerwise_grader.running.steps import Error, Plan, Step
+from layerwise_grader.running.steps import Error, Plan, Round, Step
 from layerwise_grader.settings import Grading
 
 OVERTIME = 3  # times the hand-in's limit, at which even hidden tests and reruns stop
@@ -39,29 +39,32 @@ class Run:
     def execute(self, rebuilt: Rebuilt) -> dict[str, str]:
         """Fill in the outputs of rebuilt's cells. Returns the cause of each failed test."""
         plan = Plan(rebuilt)
+        folder = self._see_through(plan, plan.first_kernel)
+        if steps := plan.second_kernel():
+            self._see_through(plan, lambda: steps)
+        self.folder = folder
+        return plan.finish()
+
+    def _see_through(self, plan: Plan, steps: Callable[[], Iterable[Step]]) -> Path:
+        """Take the steps in new kernels until one lives to the end. Returns that one's folder."""
         while True:
             folder = self._copy(self.folder)
-            examiners = self._copy(self.course_files) if rebuilt.released.isolated else None
+            examiners = self._copy(self.course_files) if plan.released.isolated else None
             try:
                 with Session(self.nursery, self.settings.memory, folder, examiners) as session:
-                    for step in [*plan.cells.values(), *plan.hidden.values()]:
-                        if not (step.hidden and plan.cells[step.index].error):
-                            self._take(session, plan, step)
+                    for step in steps():
+                        self._take(session, plan, step)
+                return folder
             except Died:
                 shutil.rmtree(folder, ignore_errors=True)
-            else:
-                self.folder = folder
-                return plan.finish()
 
     def _take(self, session: Session, plan: Plan, step: Step) -> None:
         """Run a step in the time that is left. If the kernel dies, note where to stop next time."""
-        limit, is_first_run = (
-            self.settings.hand_in_timeout,
-            step.outputs is None and not step.hidden,
-        )
-        left = min(
-            OVERTIME * limit - self.spent_in_all, limit - self.spent if is_first_run else math.inf
-        )
+        limit = self.settings.hand_in_timeout
+        is_first_run = step.outputs is None and step.round == Round.VISIBLE
+        left = OVERTIME * limit - self.spent_in_all
+        if is_first_run:
+            left = min(left, limit - self.spent)
         if left <= 0 and step.outputs is None:
             step.accident = step.accident or OUT_OF_TIME
         if left <= 0 or step.stop_at == 0:
@@ -97,17 +100,16 @@ def _run(session: Session, plan: Plan, step: Step) -> tuple[Any, Any]:
     """What the student's code printed for the examiner, and the reply of the kernel that ran it."""
     cell, student, examiner = step.placed.cell, session.student, session.examiner
     if examiner and is_test(cell):
-        for peer in (student, examiner):  # a hidden part sees the names as the visible part did
-            session.ask(peer, "recall" if step.hidden else "remember", step.index)
+        for peer in (student, examiner):
+            session.ask(peer, "recall" if step.round == Round.QUICK else "remember", step.index)
         reply = session.ask(examiner, "execute", step.code)
-        printed = session.ask(student, "take_outputs")
-        return [] if step.hidden else printed, reply
+        return session.ask(student, "take_outputs"), reply
     if examiner and has_tag(cell, "setup"):
         if error := session.ask(examiner, "execute", step.code)["error"]:
             raise NurseryError(f"A setup cell fails with {error['kind']}: {error['message']}")
         session.statements = 0
     if is_test(cell):
         asked = [name for names in plan.released.asked.values() for name in names]
-        return [], session.ask(student, "execute_test", step.code, step.has_hidden_part, asked)
+        return [], session.ask(student, "execute_test", step.code, asked)
     is_helper = not (examiner or step.placed.by_student)
     return [], session.ask(student, "execute_helpers" if is_helper else "execute", step.code)

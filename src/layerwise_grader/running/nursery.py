@@ -24,7 +24,9 @@ _ENVIRONMENT = {f"{name}_THREADS": "1" for name in _THREADS} | {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "CUDA_VISIBLE_DEVICES": "-1",
     "PIP_NO_INDEX": "1",
+    "PYTHONBREAKPOINT": "0",
     "PYTHONUTF8": "1",
+    "USER": "student",
 }
 _WARM_UP = [  # what each kernel would otherwise load on first use; these leave no name behind
     "%matplotlib inline",

@@ -1,7 +1,9 @@
 """What to run of a rebuilt notebook, and what to tell the student of each result."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from nbformat import NotebookNode
 
@@ -12,6 +14,7 @@ from layerwise_grader.pages import inert
 from layerwise_grader.reading.rebuild import Placed, Rebuilt
 
 MAX_OUTPUT = 20_000_000  # characters, for a notebook
+_SCORED = "error", "execute_result"
 
 
 @dataclass
@@ -19,15 +22,21 @@ class Error:
     kind: str
     message: str
     cause: str = ""
-    line: int = 0
+
+
+class Round(Enum):
+    """Nothing that a student is shown comes from a kernel that has met a hidden test."""
+
+    VISIBLE = auto()  # the notebook as the student has it
+    QUICK = auto()  # then each isolated test whole, with the names as they were at that point
+    EXACT = auto()  # the notebook with whole tests, in a new kernel
 
 
 @dataclass
 class Step:
     index: int
     placed: Placed
-    code: str
-    hidden: bool = False  # the second, whole run of an isolated test
+    round: Round = Round.VISIBLE
     outputs: list[NotebookNode] | None = None  # None until it has run
     error: Error | None = None
     stop_at: float = math.inf  # how many of its statements are safe to run
@@ -37,24 +46,48 @@ class Step:
     def has_hidden_part(self) -> bool:
         return is_test(self.placed.cell) and self.placed.code != self.placed.cell.source
 
+    @property
+    def code(self) -> str:
+        is_whole = self.has_hidden_part and self.round != Round.VISIBLE
+        return self.placed.cell.source if is_whole else self.placed.code
+
 
 class Plan:
-    """With isolated tests, hidden parts run last: so nothing that a student sees holds them."""
-
     def __init__(self, rebuilt: Rebuilt) -> None:
         self.released, self.output_size = rebuilt.released, 0
-        self.cells = {i: Step(i, p, p.code) for i, p in worth_running(rebuilt.cells)}
-        self.hidden: dict[int, Step] = {}
+        self.cells = {i: Step(i, placed) for i, placed in worth_running(rebuilt.cells)}
+        self.whole: dict[int, Step] = {}  # the run that decides a test, where it is not the visible
+
+    def first_kernel(self) -> Iterator[Step]:
+        yield from self.cells.values()
         for i, step in self.cells.items():
-            if step.has_hidden_part and self.released.isolated:
-                self.hidden[i] = Step(i, step.placed, step.placed.cell.source, hidden=True)
-            elif step.has_hidden_part:
-                step.code = step.placed.cell.source
+            if self.released.isolated and step.has_hidden_part and not step.error:
+                yield self.whole.setdefault(i, Step(i, step.placed, Round.QUICK))
+
+    def second_kernel(self) -> list[Step]:
+        """For tests that run in the student's kernel, and to confirm a quick round's failure: a
+        later cell may have changed a list or an array that the answer uses."""
+        if self.released.isolated:
+            tests = {i for i, step in self.whole.items() if step.error and not step.accident}
+        elif any(step.has_hidden_part for step in self.cells.values()):
+            tests = {i for i, step in self.cells.items() if is_test(step.placed.cell)}
+        else:
+            tests = set()
+        steps = []
+        for i, step in self.cells.items() if tests else []:
+            again = replace(step, round=Round.EXACT, outputs=None, error=None)
+            if i in tests:
+                self.whole[i], again.stop_at = again, 0 if step.accident else math.inf
+            if i in tests or not is_test(step.placed.cell):
+                steps.append(again)
+        return steps
 
     def record(self, step: Step, outputs: list[NotebookNode], error: Error | None) -> None:
         """Keep a step's first result, in a form that nbgrader scores rightly."""
         if step.outputs is not None:
             return
+        if step.round != Round.VISIBLE:
+            outputs = [output for output in outputs if output.output_type in _SCORED]
         self.output_size += len(repr(outputs))
         if self.output_size > MAX_OUTPUT:
             outputs = [output for output in outputs if len(repr(output)) < 5000][-3:]
@@ -69,39 +102,33 @@ class Plan:
     def finish(self) -> dict[str, str]:
         """Put the outputs in the notebook's cells. Returns the cause of each failed test."""
         causes = {}
-        for count, (i, step) in enumerate(self.cells.items(), 1):
-            cell, shown = step.placed.cell, step.outputs or []
+        for count, (i, visible) in enumerate(self.cells.items(), 1):
+            cell, whole = visible.placed.cell, self.whole.get(i, visible)
+            shown: list[NotebookNode] = visible.outputs or []
             withheld: list[NotebookNode] = []  # from the student, but not from the marker
-            if i in self.hidden and not step.error:
-                step = self.hidden[i]
-                shown = [o for o in shown if o.output_type != "execute_result" and not step.error]
-                withheld = [o for o in step.outputs or [] if o.output_type != "stream"]
-            elif step.has_hidden_part and i not in self.hidden:
-                shown, withheld = [], shown
+            if whole is not visible and not (visible.error and whole.error):
+                agree = not (visible.error or whole.error)
+                shown = [o for o in shown if agree and o.output_type != "execute_result"]
+                withheld = whole.outputs or []
             cell.execution_count, cell.outputs = count, shown + withheld
-            if step.has_hidden_part:
+            if is_test(cell):
                 cell.metadata.layerwise = {"outputs_shown": len(shown)}
-            if is_test(cell) and step.error:
-                causes[grade_id(cell)] = self._cause(step, step.error)
+                if whole.error:
+                    cause = whole.error.cause or f"a hidden test fails with {whole.error.kind}"
+                    causes[grade_id(cell)] = (
+                        self._cause(i, visible.error) if visible.error else cause
+                    )
         return causes
 
-    def _cause(self, test: Step, error: Error) -> str:
-        """Why a test failed, in words that give nothing hidden away."""
-        earlier = [step for i, step in self.cells.items() if i < test.index]
+    def _cause(self, test: int, error: Error) -> str:
+        earlier = [step for i, step in self.cells.items() if i < test]
         answers = [step for step in earlier if grade_id(step.placed.cell) in self.released.asked]
         is_undefined = error.cause == diagnose.NOT_DEFINED or error.kind == "NameError"
         if is_undefined and answers and answers[-1].error:
             error = answers[-1].error
-        elif not error.cause and (test.hidden or _is_past_visible_part(test, error.line)):
-            return f"a hidden test fails with {error.kind}"
         if error.kind == "NotImplementedError":
             return diagnose.NOT_WRITTEN
         return error.cause or f"{error.kind}: {error.message}".removesuffix(": ")
-
-
-def _is_past_visible_part(test: Step, line: int) -> bool:
-    ran, visible = (code.split("\n")[: line or None] for code in (test.code, test.placed.code))
-    return ran != visible
 
 
 def worth_running(cells: list[Placed]) -> list[tuple[int, Placed]]:
