@@ -167,7 +167,7 @@ def check(
     broken = [name for name in builds_on.split() if name in _failing]
     if broken and failure.cause != diagnose.NOT_DEFINED and not _is_stub(failure, exercise):
         failure.facts["also possible"] = failure.cause
-        failure.cause = f"this builds on `{broken[0]}`, which fails its check: fix that first"
+        failure.cause = f"{diagnose.BUILDS_ON} `{broken[0]}`, which fails its check: fix that first"
     failure.exercise = exercise
     raise failure from None
 

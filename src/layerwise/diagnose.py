@@ -26,6 +26,7 @@ MODIFIED = "the function modifies its argument: build a new array instead of ass
 WRONG_FORM = "the result does not have the form that the exercise describes"
 WRONG_VALUE = "the values differ: work the first example by hand and compare each step"
 OUT_OF_MEMORY = "the code runs out of memory: look for an array or a list that is far too large"
+BUILDS_ON = "this builds on"
 WRONG_ORDER = "the right values are in the wrong order: compare it with the order in the docstring"
 
 # A pattern in "ErrorType: message", and its cause. The first match wins.

@@ -47,7 +47,9 @@ def needed(source: str) -> frozenset[str]:
     """The names that a cell may use before it sets them."""
     names: set[str] = set()
     for statement in reversed(statements(source)):
-        names = names - _set_by(statement) | _used_by(statement)
+        if isinstance(statement, _DEFINITION | ast.Assign):  # in a branch, it might not be set
+            names -= _set_by(statement)
+        names |= _used_by(statement)
     return frozenset(names)
 
 

@@ -253,6 +253,11 @@ def answer_made_markdown(nb, blank):
 
 
 @case()
+def answer_made_markdown_and_stripped(nb, blank):
+    find(nb, "square").update(cell_type="markdown", metadata={}, id="new")
+
+
+@case()
 def pasted_from_another_lesson(nb, blank):
     insert(
         nb, "square", cell("test", "test_relu", "assert relu(1)", 5), cell("answer", "relu", "1")

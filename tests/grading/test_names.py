@@ -10,6 +10,7 @@ from layerwise_grader import names
     [
         ("x = 1\ny = x + z", "x y", "z"),
         ("x = x / 2", "x", "x"),
+        ("if c:\n    x = 1\nf(x)", "x", "c f x"),
         ("x += 1", "x", "x"),
         ("for i in xs: total = total + i", "i total", "xs total"),
         ("[b.shape for b in b]", "", "b"),

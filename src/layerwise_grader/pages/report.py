@@ -11,6 +11,7 @@ from urllib.parse import quote
 from nbgrader.coursedir import CourseDirectory
 
 from layerwise import diagnose
+from layerwise.diagnose import BUILDS_ON
 from layerwise_grader.assignment import Assignment, course_folder, grade_id
 from layerwise_grader.course import open_gradebook
 from layerwise_grader.pages.marksheet import Marksheet, marksheets
@@ -21,7 +22,6 @@ from layerwise_grader.standing import Standing, Status, find_lesson, folders, st
 
 MAX_BARS = 25
 LOW = 0.5  # of the points that have been marked
-_KNOCK_ON = "this builds on "  # how a check blames an earlier exercise
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Tally:
             self.passed += 1
         elif cause == diagnose.NOT_WRITTEN or cells & sheet.unanswered:
             self.blank += 1
-        elif cause and not cause.startswith(_KNOCK_ON):
+        elif cause and not cause.startswith(BUILDS_ON):
             self.mistakes[cause] += 1
         return 0
 

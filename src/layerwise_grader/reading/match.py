@@ -121,9 +121,11 @@ class Match:
         """A cell answers the nearest exercise that asks for a name it defines, if that is blank."""
         blank, gaps = self._blank_answers(), self._gaps()
         for i in self._loose_cells():
-            code = f"{self.own[i]}\n{self.afterwards[i]}" if self.cells[i].kind == "code" else ""
-            nearest = set()
-            for name in names.defined(code):
+            code, nearest = f"{self.own[i]}\n{self.afterwards[i]}", set()
+            is_code = self.cells[i].kind == "code" or names.statements(
+                code
+            )  # made Markdown by a slip
+            for name in names.defined(code) if is_code else []:
                 asking = [n for n, asked in enumerate(self.asked) if name in asked]
                 asking.sort(key=lambda n: (_distance(n, gaps[i]), n in self.retyped))
                 nearest.update(asking[:1])
