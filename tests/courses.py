@@ -2,9 +2,11 @@
 
 import copy
 import json
+import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import nbformat
@@ -16,6 +18,10 @@ from layerwise_grader import bank
 from layerwise_grader.receipt import Receipt
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+STOCK = f"""import os
+os.environ["PATH"] += {os.pathsep + sysconfig.get_path("scripts")!r}  # for `alembic`
+c = get_config()
+"""
 
 
 def cell(kind, name, source, points=None, tags=()):
@@ -111,7 +117,7 @@ class Course:
     def __init__(self, root, settings="", stock=False):
         self.root = Path(root)
         self.root.mkdir(parents=True, exist_ok=True)
-        config = "c = get_config()\n" if stock else (ROOT / "nbgrader_config.py").read_text()
+        config = STOCK if stock else (ROOT / "nbgrader_config.py").read_text()
         (self.root / "nbgrader_config.py").write_text(config + settings + "\n")
 
     def configure(self, settings):

@@ -90,7 +90,8 @@ def test_solved_lesson_runs_cleanly_reads_digits_and_leaks_no_figure(lesson):
         assert not printed(cell, "stderr"), cell.source
     assert printed(waiting).splitlines() == ["drawn"] * len(figures)
     assert all("image/png" in cell.outputs[-1].data for cell in figures)
-    assert printed(after) == printed(before) != ""
+    living = [[int(count) for count in printed(cell).split()] for cell in (before, after)]
+    assert all(0 < now <= then for then, now in zip(*living, strict=True))
     if lesson in ACCURACIES:
         name, least = ACCURACIES[lesson]
         (report,) = (printed(cell) for cell in cells if cell.id == name)

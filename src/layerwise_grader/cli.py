@@ -1,8 +1,6 @@
 """The `layerwise` command: what nbgrader lacks. Each job is imported when it is asked for."""
 
-import os
 import sys
-import sysconfig
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -126,8 +124,6 @@ def parser() -> ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     args = parser().parse_args(argv)
-    # nbgrader runs `alembic` by name, which must work without activating the environment.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     try:
         return args.run(args) or 0
     except (UserError, OSError) as error:

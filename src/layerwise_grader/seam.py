@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import nbgrader.api
 from nbgrader import converters
 from nbgrader.apps import api, autogradeapp, generateassignmentapp, generatefeedbackapp
+from nbgrader.dbutil import ALEMBIC_DIR
 from nbgrader.validator import Validator
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
@@ -28,6 +30,7 @@ def install(c: Config) -> None:
         for module in (command, api):  # Formgrader goes through the API
             setattr(module, stand_in.__name__, stand_in)
     api.NbGraderAPI.get_submitted_timestamp = _timestamp
+    nbgrader.api.get_alembic_version = _schema_version
     Validator._preprocess = _validate
     if formgrader := sys.modules.get("nbgrader.server_extensions.formgrader.base"):
         formgrader.BaseHandler.render = import_item(f"{_COMMANDS}.formgrader.render")
@@ -49,6 +52,13 @@ def _validate(validator: Validator, notebook: Any) -> Any:
     from layerwise_grader.commands.validate import skip_as_grading_does
 
     return _run_for_validation(validator, skip_as_grading_does(notebook))
+
+
+def _schema_version() -> str | None:
+    """nbgrader runs `alembic` for this, which fails unless the environment is activated."""
+    from alembic.script import ScriptDirectory
+
+    return ScriptDirectory(ALEMBIC_DIR).get_current_head()
 
 
 def _timestamp(self: api.NbGraderAPI, assignment_id: str, student_id: str) -> Any:

@@ -15,14 +15,14 @@ from layerwise_grader.standing import standings
 
 CONFIG = """
 from pathlib import Path
-from layerwise_grader.lms import configure
+from layerwise_grader.seam import install
 
 c = get_config()
 c.CourseDirectory.root = str(Path(__file__).parent)
 c.CourseDirectory.course_id = "layerwise"
 c.Exchange.root = str(Path(__file__).parent / "exchange")
 c.Exchange.cache = str(Path(__file__).parent / "cache")
-configure(c)
+install(c)
 """
 LESSON = "01_neuron"
 
