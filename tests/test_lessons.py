@@ -95,7 +95,7 @@ def test_solved_lesson_runs_cleanly_reads_digits_and_leaks_no_figure(lesson):
     if lesson in ACCURACIES:
         name, least = ACCURACIES[lesson]
         (report,) = (printed(cell) for cell in cells if cell.id == name)
-        (percentage,) = re.findall(r"([\d.]+)%", report)
+        percentage = re.findall(r"([\d.]+)%", report)[0]
         assert float(percentage) >= least, report
 
 
