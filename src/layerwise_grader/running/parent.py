@@ -63,6 +63,7 @@ class Parent:
     def __init__(self, control: socket.socket, settings: dict[str, Any]) -> None:
         self.control, self.memory = control, settings["memory"]
         self.children: set[int] = set()
+        gc.disable()  # imports make little garbage, and looking for it is a tenth of their time
         for module in settings["imports"]:
             with suppress(ImportError):  # the notebook will report it
                 importlib.import_module(module)
@@ -73,6 +74,7 @@ class Parent:
             self.kernel.execute(cell)
         self.kernel.execution_count = 1
         gc.freeze()  # or each child's collector would copy every page
+        gc.enable()
 
     def run(self) -> None:
         """A folder with sockets asks for a child and gets its id. An id alone ends that child."""
