@@ -85,10 +85,8 @@ class Match:
         slot_of = self.slot_of | {-1: 0, len(self.cells): len(self.slots) - 1}
         gaps = {i: range(n, n + 1) for i, n in self.slot_of.items()}
         for previous, following in pairwise(known):
-            first, last = slot_of[previous], slot_of[following]
-            gaps |= dict.fromkeys(
-                range(previous + 1, following), range(first, max(first, last) + 1)
-            )
+            gap = range(slot_of[previous], max(slot_of[previous], slot_of[following]) + 1)
+            gaps |= dict.fromkeys(range(previous + 1, following), gap)
         return dict(sorted(gaps.items()))
 
     def _own_code(self, i: int) -> tuple[str, str]:
@@ -122,9 +120,8 @@ class Match:
         blank, gaps = self._blank_answers(), self._gaps()
         for i in self._loose_cells():
             code, nearest = f"{self.own[i]}\n{self.afterwards[i]}", set()
-            is_code = self.cells[i].kind == "code" or names.statements(
-                code
-            )  # made Markdown by a slip
+            # A slip of the hand turns a code cell into Markdown.
+            is_code = self.cells[i].kind == "code" or names.statements(code)
             for name in names.defined(code) if is_code else []:
                 asking = [n for n, asked in enumerate(self.asked) if name in asked]
                 asking.sort(key=lambda n: (_distance(n, gaps[i]), n in self.retyped))

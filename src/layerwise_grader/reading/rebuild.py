@@ -89,17 +89,17 @@ def _place_extras(
     stops |= {n for n, slot in enumerate(match.slots) if is_test(slot)}
     extras: dict[int, list[int]] = defaultdict(list)
     pending: list[int] = []
-    position, moved_up = min(stops), None
+    position = home = min(stops)  # home is where the last known cell went
+    needed = frozenset[str]()
     for i in range(len(match.cells)):
         n, is_extra = match.slot_of.get(i), i in match.own and i not in absorbed
         if is_extra and (n is None or n in holders):
-            # An answer that goes back up takes along the cells above it, and those it needs below.
-            needed = names.needed(match.own[holders[moved_up]]) if moved_up is not None else set()
-            is_helper = moved_up is not None and needed & names.defined(match.own[i])
-            (extras[moved_up] if moved_up is not None and is_helper else pending).append(i)
+            (extras[home] if needed & names.defined(match.own[i]) else pending).append(i)
         elif n is not None:
-            moved_up = n if holders.get(n) == i and n < position else None
-            extras[position if moved_up is None else n] += pending
+            # An answer that goes back up takes along the cells above it, and those it needs below.
+            goes_up = holders.get(n) == i and n < position
+            home, needed = (n, names.needed(match.own[i])) if goes_up else (position, frozenset())
+            extras[home] += pending
             pending = []
             if is_extra:  # an edited cell goes before its original
                 extras[n].append(i)

@@ -5,10 +5,10 @@ import base64
 import builtins
 import io
 import re
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from subprocess import PIPE, STDOUT, Popen
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -152,7 +152,7 @@ class Kernel(InteractiveShell):
         if _INSTALL.search(command):
             print("Skipped: packages cannot be installed during grading.")
             return
-        with subprocess.Popen(command, shell=True, stdout=-1, stderr=-2, errors="replace") as child:
+        with Popen(command, shell=True, stdout=PIPE, stderr=STDOUT, errors="replace") as child:
             assert child.stdout
             while text := child.stdout.read(MAX_TEXT):
                 print(text, end="")

@@ -111,13 +111,13 @@ class Plan:
                 shown = [o for o in shown if agree and o.output_type != "execute_result"]
                 withheld = whole.outputs or []
             cell.execution_count, cell.outputs = count, shown + withheld
-            if is_test(cell):
-                cell.metadata.layerwise = {"outputs_shown": len(shown)}
-                if whole.error:
-                    cause = whole.error.cause or f"a hidden test fails with {whole.error.kind}"
-                    causes[grade_id(cell)] = (
-                        self._cause(i, visible.error) if visible.error else cause
-                    )
+            if not is_test(cell):
+                continue
+            cell.metadata.layerwise = {"outputs_shown": len(shown)}
+            if whole.error and visible.error:
+                causes[grade_id(cell)] = self._cause(i, visible.error)
+            elif error := whole.error:  # its message could quote a hidden value
+                causes[grade_id(cell)] = error.cause or f"a hidden test fails with {error.kind}"
         return causes
 
     def _cause(self, test: int, error: Error) -> str:
