@@ -61,6 +61,7 @@ def test_form(lesson):
     assert sum(tagged(cell, "live-figure") for cell in code) >= 3
     assert [grading(cell)["grade_id"] for cell in tests] == [f"test_{name}" for name in exercises]
     assert all("### BEGIN HIDDEN TESTS" in cell.source for cell in tests)
+    assert all(cell.metadata.jupyter.source_hidden for cell in tests)
     assert all(grading(cell).get("locked") for cell in code if not is_exercise(cell))
     assert not any(cell.outputs for cell in code)
     assert not any("\\newcommand" in cell.source for cell in notebook.cells)

@@ -66,6 +66,8 @@ def write_class(course: Path, lesson: str, size: int, seed: int = 0) -> list[Pat
             weights = [1 / rank**2 for rank in range(1, len(options) + 1)]
             (chosen[exercise],) = rng.choices(options, weights)
         notebook = hand_in(source, release, chosen)
+        for cell in filter(is_solution, notebook.cells):
+            cell.source = cell.source.partition("\n\n*Marking")[0]
         next(filter(is_solution, notebook.cells)).source += f"\n# Model-written sample {n}"
         written.append(course / "submitted" / f"sample-{n:0{len(str(size))}}" / lesson / path.name)
         written[-1].parent.mkdir(parents=True, exist_ok=True)
