@@ -25,7 +25,7 @@ TWO_JANES = {f"{JANE}/n.ipynb": "a", "Jane Doe_4102_assignsubmission_file/n.ipyn
         ("李_4101_99001_né.ipynb", "né.ipynb"),
         ("doejane_4101_text.html", "text.html"),
         (f"{JANE}/neuron (1).ipynb", "neuron (1).ipynb"),
-        (f"{JANE}_/work/a_1_2_neuron.ipynb", "work/a_1_2_neuron.ipynb"),
+        (f"{JANE}_/draft/a_1_2_neuron.ipynb", "draft/a_1_2_neuron.ipynb"),
         (f"{JANE}_neuron.ipynb", "neuron.ipynb"),
         (f"NN-Neuron-7\\{JANE}\\neuron.ipynb", "neuron.ipynb"),
     ],
