@@ -6,6 +6,7 @@ from pathlib import Path
 from nbgrader import api
 from nbgrader.coursedir import CourseDirectory
 
+from layerwise_grader.assignment import Assignment, Released
 from layerwise_grader.errors import UserError
 from layerwise_grader.standing import find_lesson, folders
 
@@ -18,6 +19,13 @@ def matching(names: list[str], pattern: str) -> list[str]:
 def chosen_students(coursedir: CourseDirectory, step: str, lesson: str) -> dict[str, Path]:
     found, excluded = folders(coursedir, step, lesson), coursedir.student_id_exclude.split(",")
     return {s: found[s] for s in matching([*found], coursedir.student_id) if s not in excluded}
+
+
+def chosen_notebooks(coursedir: CourseDirectory, assignment: Assignment) -> list[Released]:
+    notebooks = {released.name: released for released in assignment.notebooks}
+    if names := matching([*notebooks], coursedir.notebook_id):
+        return [notebooks[name] for name in names]
+    raise UserError(f"{assignment.name} has no notebook called {coursedir.notebook_id}.")
 
 
 def chosen_lessons(

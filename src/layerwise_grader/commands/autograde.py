@@ -13,6 +13,7 @@ from nbgrader.exchange.default import Exchange
 from traitlets.utils.importstring import import_item
 
 from layerwise_grader.assignment import Assignment, Released
+from layerwise_grader.course import open_gradebook
 from layerwise_grader.errors import UserError, told_plainly
 from layerwise_grader.grading.batch import Batch
 from layerwise_grader.grading.grade import Grader, Stage
@@ -20,7 +21,7 @@ from layerwise_grader.grading.record import Register
 from layerwise_grader.grading.summary import summarise
 from layerwise_grader.running import confine
 from layerwise_grader.running.nursery import Nursery
-from layerwise_grader.selection import chosen_lessons, chosen_students, matching
+from layerwise_grader.selection import chosen_lessons, chosen_notebooks, chosen_students
 from layerwise_grader.settings import Grading
 from layerwise_grader.standing import standings
 
@@ -38,7 +39,7 @@ class Autograde(converters.Autograde):
     def start(self) -> None:
         self.settings = Grading(parent=self)
         course = self.coursedir
-        with told_plainly(self.log), api.Gradebook(course.db_url, course.course_id) as gradebook:
+        with told_plainly(self.log), open_gradebook(course) as gradebook:
             lessons = chosen_lessons(course, gradebook, course.submitted_directory)
             if troubles := sum(self._grade_lesson(gradebook, lesson) for lesson in lessons):
                 raise UserError(f"Hand-ins that need your attention: {troubles}.")
@@ -60,10 +61,7 @@ class Autograde(converters.Autograde):
     def _grade_lesson(self, gradebook: api.Gradebook, record: api.Assignment) -> int:
         """Returns how many hand-ins need the instructor."""
         course, assignment = self.coursedir, Assignment.load(self.coursedir, record)
-        names = matching([released.name for released in assignment.notebooks], course.notebook_id)
-        notebooks = [released for released in assignment.notebooks if released.name in names]
-        if not notebooks:
-            raise UserError(f"{record.name} has no notebook called {course.notebook_id}.")
+        notebooks = chosen_notebooks(course, assignment)
         if self.settings.execute.enabled:
             if not all(map(_runs_in_this_python, notebooks)):
                 return self._leave_to_nbgrader(record.name)

@@ -9,11 +9,12 @@ from nbgrader import api, converters
 
 from layerwise_grader import publish
 from layerwise_grader.assignment import Assignment, course_folder
+from layerwise_grader.course import open_gradebook
 from layerwise_grader.errors import UserError, told_plainly
 from layerwise_grader.pages.marksheet import Marksheet, marksheets
 from layerwise_grader.pages.outline import Outline
 from layerwise_grader.pages.page import Page
-from layerwise_grader.selection import chosen_lessons, chosen_students, matching
+from layerwise_grader.selection import chosen_lessons, chosen_notebooks, chosen_students
 from layerwise_grader.standing import SECRET, Status, standings
 
 _FOR_RELEASE = "timestamp.txt", SECRET
@@ -24,7 +25,7 @@ class GenerateFeedback(converters.GenerateFeedback):
         course = self.coursedir
         if self.preprocessors != converters.GenerateFeedback.preprocessors.default():
             self.log.warning("`GenerateFeedback.preprocessors` has no effect on this course.")
-        with told_plainly(self.log), api.Gradebook(course.db_url, course.course_id) as gradebook:
+        with told_plainly(self.log), open_gradebook(course) as gradebook:
             lessons = chosen_lessons(course, gradebook, course.autograded_directory)
             if troubles := sum(self._write_lesson(gradebook, lesson) for lesson in lessons):
                 raise UserError(f"Students left without up-to-date feedback: {troubles}.")
@@ -32,11 +33,10 @@ class GenerateFeedback(converters.GenerateFeedback):
     def _write_lesson(self, gradebook: api.Gradebook, record: api.Assignment) -> int:
         """Returns how many students' pages could not be written."""
         course, lesson = self.coursedir, record.name
-        notebooks = {n.name: n for n in Assignment.load(course, record).notebooks}
-        if not (names := matching([*notebooks], course.notebook_id)):
-            raise UserError(f"{lesson} has no notebook called {course.notebook_id}.")
+        notebooks = chosen_notebooks(course, Assignment.load(course, record))
+        names = [released.name for released in notebooks]
         release = course_folder(course, course.release_directory, lesson)
-        outlines = [Outline(notebooks[name], release) for name in names]
+        outlines = [Outline(released, release) for released in notebooks]
         folders = chosen_students(course, course.autograded_directory, lesson)
         students = [s for s in standings(course, gradebook, lesson) if s.id in folders]
         sheets = marksheets(gradebook, record)

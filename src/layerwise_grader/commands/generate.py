@@ -12,6 +12,7 @@ from sqlalchemy.orm import scoped_session, sessionmaker
 
 from layerwise_grader import publish
 from layerwise_grader.assignment import course_folder
+from layerwise_grader.course import open_gradebook
 from layerwise_grader.errors import UserError, told_plainly
 from layerwise_grader.selection import matching
 
@@ -93,7 +94,7 @@ class GenerateAssignment(converters.GenerateAssignment):
             return False
         if self.no_database:
             return True
-        with api.Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
+        with open_gradebook(self.coursedir) as gradebook:
             return any(known.name == lesson and known.notebooks for known in gradebook.assignments)
 
     def _generate(self, lesson: str) -> None:
@@ -104,7 +105,7 @@ class GenerateAssignment(converters.GenerateAssignment):
             self.convert_single_notebook(notebook)
         publish.set_permissions(self.draft, self.permissions, self.coursedir)
         if not self.no_database:
-            with api.Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
+            with open_gradebook(self.coursedir) as gradebook:
                 gradebook.db.remove()
                 with gradebook.engine.begin() as connection:  # now nbgrader's commits only flush
                     gradebook.db = scoped_session(sessionmaker(connection))

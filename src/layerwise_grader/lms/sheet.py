@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from layerwise_grader.errors import UserError
+from layerwise_grader.reading.read import decoded
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
 
@@ -88,7 +87,7 @@ class Sheet:
     def _text(self, data: bytes, is_header: Callable[[list[str]], bool]) -> list[list[list[str]]]:
         if not data:
             raise UserError(f"{self.path} is empty.")
-        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        text = decoded(data)
         if "\0" in text:
             raise UserError(f"{self.path} is neither CSV nor a workbook. Save it as CSV.")
         self.delimiter = max(
